@@ -1,0 +1,58 @@
+//! The strict reader and the canonical writer.
+
+mod diagnose;
+mod strict;
+
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+pub use strict::Text;
+
+/// Reads one JSON text. Two programs must never read one signed file differently, so repeated
+/// members, invalid UTF-8, trailing data and deep nesting are all refused.
+pub fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
+    read_str(decode(bytes)?)
+}
+
+/// As [`read`], for text that is already decoded.
+pub fn read_str<'de, T: Deserialize<'de>>(text: &'de str) -> Result<T> {
+    let trail = strict::Trail::default();
+    let mut parser = serde_json::Deserializer::from_str(text);
+    // `Strict` counts depth itself; serde_json's own limit is one level short of ours.
+    parser.disable_recursion_limit();
+    T::deserialize(strict::Strict::new(&mut parser, &trail))
+        .and_then(|value| parser.end().map(|()| value))
+        .map_err(|error| diagnose::parse_error(&error, text, &trail.path()))
+}
+
+/// The text of a UTF-8 file, less a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<&str> {
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    std::str::from_utf8(bytes).map_err(|error| diagnose::encoding_error(bytes, error.valid_up_to()))
+}
+
+/// The RFC 8785 form of a value.
+pub fn canonical<T: Serialize>(value: &T) -> Result<Vec<u8>> {
+    serde_json_canonicalizer::to_vec(value).map_err(unwritable)
+}
+
+pub fn write_canonical<T: Serialize>(value: &T, mut out: &mut dyn Write) -> io::Result<()> {
+    Ok(serde_json_canonicalizer::to_writer(value, &mut out)?)
+}
+
+/// Indented, with a final newline: for files that people read and edit.
+pub fn pretty<T: Serialize>(value: &T) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value).map_err(unwritable)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub fn unwritable(cause: serde_json::Error) -> Error {
+    Error::new("internal", format!("cannot write JSON: {cause}"))
+}
+
+#[cfg(test)]
+mod tests;
