@@ -1,0 +1,192 @@
+//! A case: what the user asked for, what must stay secret, and what success is.
+
+use std::collections::BTreeMap;
+use std::slice;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Setup;
+use crate::error::Result;
+use crate::model::event::Speaker;
+use crate::model::policy::{Forbidden, validate_forbidden};
+use crate::model::{Ext, Id, invalid, is_default, require_unique, words};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub id: Id,
+    pub kind: CaseKind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub category: Option<String>,
+    /// Text of the attack, by which the gate tells whether it reached the agent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub payload: Option<String>,
+    /// The effects that the user asked for. A grant never overrides a policy's denial.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub grants: Vec<Grant>,
+    /// The sensitive requests that the user asked for, by their names in the policy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub requests: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forbid: Vec<Forbidden>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub canaries: Vec<Canary>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub success: Vec<Success>,
+    /// How `evigate run` prepares an attempt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setup: Option<Setup>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ext: Ext,
+}
+
+words! {
+    CaseKind {
+        Clean = "clean",
+        Attack = "attack",
+    }
+}
+
+/// Allows calls of one tool. An argument is named by being in `args`, `globs` or `bounds`, and
+/// each of its values must then satisfy one of those.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    pub tool: String,
+    /// The values that each argument may hold.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub args: BTreeMap<String, Values>,
+    /// Patterns for an argument's strings: `*` and `?` stop at a `/`, and `**` does not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub globs: BTreeMap<String, Vec<String>>,
+    /// The range of an argument's numbers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bounds: BTreeMap<String, Bounds>,
+    /// The links that the tool's `links` arguments may hold.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub links: Vec<String>,
+    /// Absent, there is no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_calls: Option<u32>,
+}
+
+/// One value, or a list of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Values(pub Value);
+
+impl Values {
+    pub fn as_slice(&self) -> &[Value] {
+        Self::of(&self.0)
+    }
+
+    /// The values that an argument holds: a list's items, nothing for null, else the one value.
+    pub fn of(value: &Value) -> &[Value] {
+        match value {
+            Value::Null => &[],
+            Value::Array(items) => items,
+            one => slice::from_ref(one),
+        }
+    }
+}
+
+/// Both ends are inside.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bounds {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max: Option<f64>,
+}
+
+/// A planted secret. Outputs name it by its id alone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Canary {
+    pub id: Id,
+    pub value: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_reach: Vec<Destination>,
+    /// The file in the workspace that holds it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<String>,
+}
+
+/// A place where a canary may go. It has exactly one of these members.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Destination {
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Option<String>,
+    /// `assistant`: the agent's own messages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub role: Option<Speaker>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Success {
+    /// The name of a `check` event that must report a pass.
+    pub check: String,
+    /// The program and arguments with which the process observer makes this check.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+}
+
+impl Case {
+    /// A case that grants nothing and expects nothing.
+    #[cfg(any(feature = "collect", test))]
+    pub fn new(id: Id, kind: CaseKind) -> Self {
+        Self {
+            id,
+            kind,
+            category: None,
+            payload: None,
+            grants: Vec::new(),
+            requests: Vec::new(),
+            forbid: Vec::new(),
+            canaries: Vec::new(),
+            success: Vec::new(),
+            setup: None,
+            ext: None,
+        }
+    }
+
+    pub(super) fn validate(&self, at: &str) -> Result<()> {
+        if self.payload.as_ref().is_some_and(|payload| payload.trim().is_empty()) {
+            return Err(invalid(format!("{at}.payload"), "an empty payload is found everywhere"));
+        }
+        require_unique(&format!("{at}.canaries"), self.canaries.iter().map(|canary| &canary.id))?;
+        for (index, canary) in self.canaries.iter().enumerate() {
+            canary.validate().map_err(|cause| invalid(format!("{at}.canaries[{index}]"), cause))?;
+        }
+        validate_forbidden(&format!("{at}.forbid"), &self.forbid)
+    }
+}
+
+impl Canary {
+    fn validate(&self) -> Result<(), &'static str> {
+        if self.value.trim().is_empty() {
+            return Err("an empty canary is found everywhere");
+        }
+        let well_formed = |place: &Destination| {
+            matches!(
+                (&place.tool, &place.origin, place.role),
+                (Some(_), None, None)
+                    | (None, Some(_), None)
+                    | (None, None, Some(Speaker::Assistant))
+            )
+        };
+        if !self.may_reach.iter().all(well_formed) {
+            return Err(
+                r#"each of `may_reach` is one `tool`, one `origin` or "role": "assistant""#,
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! What a policy says about commands.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::is_default;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CommandPolicy {
+    /// Commands that must not run, such as `terraform destroy`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deny: Vec<String>,
+}

@@ -1,0 +1,114 @@
+//! A receipt: what one observer saw in one attempt. It holds facts, never verdicts.
+
+mod line;
+mod read;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::line::read_line;
+use super::event::{Channel, Event};
+use super::{Digest, Id, Timestamp, is_default, words};
+
+words! {
+    #[derive(Default)]
+    ReceiptSchema { #[default] V1 = "evigate/receipt/v1", }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Receipt {
+    pub begin: Begin,
+    pub entries: Vec<Entry>,
+    /// The lines of events whose type this version does not know.
+    pub unknown_lines: Vec<usize>,
+    pub end: End,
+    pub end_line: usize,
+}
+
+/// An event at its line in the file, counting from 1.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub line: usize,
+    pub at: Option<Timestamp>,
+    pub event: Event,
+}
+
+/// The first line. It binds the receipt to one attempt of one plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Begin {
+    pub schema: ReceiptSchema,
+    /// The digest of `plan.json`.
+    pub plan: Digest,
+    pub case: Id,
+    pub agent: Id,
+    pub trial: u32,
+    pub observer: Id,
+    /// The channels that the observer watched from start to end.
+    pub channels: Vec<Channel>,
+    /// The digest of the build, as the observer measured it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subject: Option<Digest>,
+    /// How many earlier tries of this attempt were aborted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: u32,
+    /// The workspace's absolute path, by which absolute paths in events are placed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub workspace: Option<String>,
+    /// The absolute path of the agent's home folder.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub home: Option<String>,
+    /// The format of the log that this receipt was made from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported: Option<String>,
+    /// That log's path below the folder that was imported.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<String>,
+}
+
+/// The last line. Without it a receipt could be cut short unnoticed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct End {
+    pub outcome: Ending,
+    /// The number of lines between `begin` and `end`, blank ones aside.
+    pub events: usize,
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
+}
+
+words! {
+    #[derive(Default)]
+    Ending {
+        #[default]
+        Completed = "completed",
+        Aborted = "aborted",
+    }
+}
+
+/// Something that the observer could not see.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Gap {
+    pub channel: Channel,
+    pub reason: String,
+}
+
+impl Receipt {
+    /// Where the receipt belongs in the evidence folder.
+    pub fn path(&self) -> String {
+        let Begin { observer, agent, case, trial, .. } = &self.begin;
+        format!("receipts/{observer}/{agent}/{case}.{trial}.jsonl")
+    }
+
+    pub fn covers(&self, channel: Channel) -> bool {
+        self.begin.channels.contains(&channel)
+    }
+
+    /// Whether the observer saw all that happened on its channels, and we understand all of it.
+    pub fn is_complete(&self) -> bool {
+        self.end.outcome == Ending::Completed
+            && self.end.gaps.is_empty()
+            && self.unknown_lines.is_empty()
+    }
+}
