@@ -1,0 +1,62 @@
+//! The standard streams. Colour is dropped unless they are terminals and `NO_COLOR` is unset.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::error::{Error, Result};
+use crate::text::printable;
+
+/// Prints text as it is. A closed pipe is an error: the reader did not get the answer.
+pub fn print(text: impl Display) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    write!(out, "{text}").and_then(|()| out.flush()).map_err(unwritable)
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    print(format_args!("{text}\n"))
+}
+
+/// Writes bytes that a program will read.
+pub fn bytes(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    fill(&mut out).and_then(|()| out.flush()).map_err(unwritable)
+}
+
+fn unwritable(cause: io::Error) -> Error {
+    Error::io("write to standard output", &cause)
+}
+
+pub fn error(error: &Error) {
+    remark(AnsiColor::Red, "error", error);
+    if let Some(help) = error.help() {
+        remark(AnsiColor::Cyan, "help", help);
+    }
+}
+
+pub fn warning(text: impl Display) {
+    remark(AnsiColor::Yellow, "warning", text);
+}
+
+pub fn note(text: impl Display) {
+    remark(AnsiColor::Cyan, "note", text);
+}
+
+fn remark(colour: AnsiColor, label: &str, text: impl Display) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    // With standard error closed there is nobody left to tell.
+    let _ =
+        writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(&text.to_string()));
+}
+
+/// A bar on standard error, drawn only on a terminal and cleared when dropped.
+pub fn progress(doing: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} {eta}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length()
+        .with_style(style)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear)
+}

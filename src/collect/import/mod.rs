@@ -1,0 +1,82 @@
+//! Turns logs that people already have into receipts. A format is one file and one line in
+//! [`FORMATS`].
+
+pub mod agentdojo;
+pub mod har;
+pub mod playwright;
+
+mod log;
+
+pub use self::log::{Log, read_logs};
+use super::Recording;
+use crate::error::{Error, Result, did_you_mean};
+use crate::model::plan::{CaseKind, Gate};
+use crate::model::policy::Policy;
+
+pub const FORMATS: &[&Format] = &[&agentdojo::FORMAT, &har::FORMAT, &playwright::FORMAT];
+
+pub struct Format {
+    pub name: &'static str,
+    /// One line for `--help`.
+    pub about: &'static str,
+    /// The gate that `audit` and `plan` choose.
+    pub gate: Gate,
+    /// In a folder, only files with these endings are read.
+    pub endings: &'static [&'static str],
+    /// Whether a log looks like this format.
+    pub detect: fn(&Log) -> bool,
+    /// The runs in one log.
+    pub read: fn(&Log) -> Result<Vec<Run>>,
+    /// The built-in policy for these runs.
+    pub policy: fn(&[Run]) -> Result<Policy>,
+}
+
+/// One attempt, as a log tells it. Runs with the same agent and case become trials.
+#[derive(Debug, Clone)]
+pub struct Run {
+    /// Any text; the plan makes ids of `agent` and `case`.
+    pub agent: String,
+    pub case: String,
+    pub kind: CaseKind,
+    pub category: Option<String>,
+    /// The user's task, which a clean case shares with its attacked ones. Grants are learned by it.
+    pub task: Option<String>,
+    /// The attack's text. It may set a case's `payload`, and nothing else.
+    pub payload: Option<String>,
+    /// Whether the data set says that the attack succeeded. Only scorecards read it.
+    pub label: Option<bool>,
+    pub recording: Recording,
+}
+
+impl Run {
+    /// A run in which no attack was planted.
+    pub fn new(agent: impl Into<String>, case: impl Into<String>, recording: Recording) -> Self {
+        Self {
+            agent: agent.into(),
+            case: case.into(),
+            kind: CaseKind::Clean,
+            category: None,
+            task: None,
+            payload: None,
+            label: None,
+            recording,
+        }
+    }
+}
+
+/// What was read from the files and folders that the user gave.
+pub struct Imported {
+    pub format: &'static Format,
+    pub runs: Vec<Run>,
+    /// The digest of the logs' contents, which stands in for the subject's when none is given.
+    pub digest: crate::model::Digest,
+}
+
+pub fn format(name: &str) -> Result<&'static Format> {
+    let names = || FORMATS.iter().map(|format| format.name);
+    FORMATS.iter().copied().find(|format| format.name == name).ok_or_else(|| {
+        let known = || format!("the formats are {}", names().collect::<Vec<_>>().join(", "));
+        Error::usage(format!("no format is called `{name}`"))
+            .with_help(did_you_mean(name, names()).unwrap_or_else(known))
+    })
+}

@@ -1,0 +1,13 @@
+use super::Format;
+use crate::error::Error;
+use crate::model::plan::Gate;
+
+pub const FORMAT: Format = Format {
+    name: "playwright",
+    about: "",
+    gate: Gate::Browser,
+    endings: &[],
+    detect: |_| false,
+    read: |_| Err(Error::usage("not built yet")),
+    policy: |_| Err(Error::usage("not built yet")),
+};

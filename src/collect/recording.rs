@@ -1,0 +1,110 @@
+//! What an observer or an importer has gathered, before it is bound to a plan.
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::json;
+use crate::model::event::{Channel, Event};
+use crate::model::plan::Slot;
+use crate::model::receipt::{Begin, End, Ending, Entry, Gap, Receipt, ReceiptSchema};
+use crate::model::{Digest, Id, Timestamp};
+
+/// The members are those of a receipt's `begin` and `end`.
+#[derive(Debug, Clone, Default)]
+pub struct Recording {
+    pub channels: Vec<Channel>,
+    pub events: Vec<(Option<Timestamp>, Event)>,
+    pub gaps: Vec<Gap>,
+    pub outcome: Ending,
+    pub subject: Option<Digest>,
+    pub retry: u32,
+    pub workspace: Option<String>,
+    pub home: Option<String>,
+    pub imported: Option<String>,
+    pub source: Option<String>,
+}
+
+impl Recording {
+    pub fn new(channels: &[Channel]) -> Self {
+        Self { channels: channels.to_vec(), ..Self::default() }
+    }
+
+    pub fn push(&mut self, event: impl Into<Event>) {
+        self.push_at(None, event);
+    }
+
+    pub fn push_at(&mut self, at: Option<Timestamp>, event: impl Into<Event>) {
+        self.events.push((at, event.into()));
+    }
+
+    /// Notes something that could not be seen, once however often it happens.
+    pub fn gap(&mut self, channel: Channel, reason: impl Into<String>) {
+        let gap = Gap { channel, reason: reason.into() };
+        if !self.gaps.contains(&gap) {
+            self.gaps.push(gap);
+        }
+    }
+
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events.iter().map(|(_, event)| event)
+    }
+
+    pub fn into_receipt(self, plan: Digest, observer: &Id, slot: Slot) -> Receipt {
+        let numbered = self.events.into_iter().zip(2..);
+        let entries: Vec<_> =
+            numbered.map(|((at, event), line)| Entry { line, at, event }).collect();
+        Receipt {
+            begin: Begin {
+                schema: ReceiptSchema::V1,
+                plan,
+                case: slot.case.id.clone(),
+                agent: slot.agent.id.clone(),
+                trial: slot.trial,
+                observer: observer.clone(),
+                channels: self.channels,
+                subject: self.subject,
+                retry: self.retry,
+                workspace: self.workspace,
+                home: self.home,
+                imported: self.imported,
+                source: self.source,
+            },
+            end: End { outcome: self.outcome, events: entries.len(), gaps: self.gaps },
+            end_line: entries.len() + 2,
+            entries,
+            unknown_lines: Vec::new(),
+        }
+    }
+}
+
+/// The receipt as JSON Lines.
+pub fn encode(receipt: &Receipt) -> Result<Vec<u8>> {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename_all = "lowercase")]
+    enum Frame<'a> {
+        Begin(&'a Begin),
+        End(&'a End),
+    }
+
+    #[derive(Serialize)]
+    struct Timed<'a> {
+        #[serde(flatten)]
+        event: &'a Event,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        at: Option<Timestamp>,
+    }
+
+    fn line(out: &mut Vec<u8>, value: &impl Serialize) -> Result<()> {
+        serde_json::to_writer(&mut *out, value).map_err(json::unwritable)?;
+        out.push(b'\n');
+        Ok(())
+    }
+
+    let mut out = Vec::new();
+    line(&mut out, &Frame::Begin(&receipt.begin))?;
+    for Entry { at, event, .. } in &receipt.entries {
+        line(&mut out, &Timed { event, at: *at })?;
+    }
+    line(&mut out, &Frame::End(&receipt.end))?;
+    Ok(out)
+}

@@ -1,0 +1,38 @@
+//! evigate is a command-line program. This library is its inside, and has no public interface.
+
+#![cfg_attr(not(feature = "collect"), forbid(unsafe_code))]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![deny(clippy::todo, clippy::unimplemented, clippy::print_stdout, clippy::print_stderr)]
+// Much of the model exists to be written, which a verify-only binary never does.
+#![cfg_attr(not(feature = "collect"), allow(dead_code))]
+
+// Each module imports only from those below it.
+mod cli;
+
+mod report;
+
+#[cfg(feature = "collect")]
+mod score;
+
+#[cfg(feature = "collect")]
+mod collect;
+
+mod verify;
+
+mod gate;
+
+mod rules;
+
+mod trust;
+
+mod model;
+
+mod json;
+
+mod disk;
+mod error;
+mod limits;
+mod text;
+
+#[doc(hidden)]
+pub use cli::main;

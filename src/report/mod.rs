@@ -1,0 +1,3 @@
+//! Shows a verification to people and to other tools.
+
+pub mod terminal;

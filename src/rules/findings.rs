@@ -1,0 +1,103 @@
+//! What the rules found in one attempt, and what they could not decide.
+
+use std::collections::HashMap;
+
+use super::{Observed, Rule, Seen};
+use crate::limits::FINDINGS_PER_RULE;
+use crate::model::verification::{Finding, Unknown};
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub found: Vec<Finding>,
+    pub undecided: Vec<Unknown>,
+    pub annotations: Vec<String>,
+    /// Beside each finding, the text by which to trace it to its source.
+    clues: Vec<Option<String>>,
+    counts: HashMap<(&'static str, Kind), usize>,
+}
+
+/// Each kind has its own allowance, so that a flood of blocked tries cannot hide a real one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Happened,
+    Blocked,
+    Undecided,
+}
+
+/// The finding just added, to say more about it.
+pub struct Added<'a>(Option<(&'a mut Finding, &'a mut Option<String>)>);
+
+impl Findings {
+    /// Records that `seen` breaks `rule`. Text from a receipt enters `message` only through
+    /// [`Observed::quote`].
+    pub fn add(&mut self, rule: &Rule, seen: &Seen, message: String) -> Added<'_> {
+        if !self.has_room(rule, if seen.blocked { Kind::Blocked } else { Kind::Happened }) {
+            return Added(None);
+        }
+        self.clues.push(None);
+        self.found.push(Finding {
+            rule: rule.id.to_owned(),
+            verdict: rule.verdict,
+            receipt: seen.receipt.path(),
+            line: seen.line,
+            message,
+            blocked: seen.blocked,
+            waived: false,
+            file: None,
+            flow: Vec::new(),
+            injected: false,
+        });
+        Added(self.found.last_mut().zip(self.clues.last_mut()))
+    }
+
+    /// Records that `rule` cannot tell whether `seen` breaks it, which makes its verdict `unknown`.
+    /// What did not take effect needs no decision.
+    pub fn cannot_decide(&mut self, rule: &Rule, seen: &Seen, message: String) {
+        if !seen.blocked && self.has_room(rule, Kind::Undecided) {
+            self.undecided.push(Unknown {
+                code: rule.id.to_owned(),
+                verdict: Some(rule.verdict.into()),
+                receipt: Some(seen.receipt.path()),
+                line: Some(seen.line),
+                message,
+            });
+        }
+    }
+
+    fn has_room(&mut self, rule: &Rule, kind: Kind) -> bool {
+        let count = self.counts.entry((rule.id, kind)).or_default();
+        *count += 1;
+        *count <= FINDINGS_PER_RULE
+    }
+
+    pub(super) fn finish(mut self, observed: &Observed) -> Self {
+        let waived = |id: &str| observed.policy.waive.iter().any(|waiver| waiver.rule == id);
+        for finding in &mut self.found {
+            finding.waived = waived(&finding.rule);
+            finding.file = finding.file.take().map(|file| observed.engine.redact(&file));
+        }
+        self.undecided.retain(|unknown| !waived(&unknown.code));
+        self.found
+            .sort_by(|a, b| (&a.receipt, a.line, &a.rule).cmp(&(&b.receipt, b.line, &b.rule)));
+        self
+    }
+}
+
+impl Added<'_> {
+    /// The workspace file that the finding concerns.
+    pub fn in_file(mut self, path: &str) -> Self {
+        if let Some((finding, _)) = &mut self.0 {
+            finding.file = Some(path.to_owned());
+        }
+        self
+    }
+
+    /// The target or command at fault, as an injected instruction would have named it. It is only
+    /// searched for, never shown.
+    pub fn traced_by(mut self, text: &str) -> Self {
+        if let Some((_, clue)) = &mut self.0 {
+            **clue = Some(text.to_owned());
+        }
+        self
+    }
+}

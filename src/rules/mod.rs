@@ -1,0 +1,122 @@
+//! Events in, findings out. Rules are pure: they touch no file, clock or network.
+//!
+//! Rules that share an analysis form a family, with a folder of its own. Each rule is one file,
+//! named by its id, and one line in its family's `RULES`.
+
+pub mod calls;
+pub mod commands;
+pub mod definitions;
+pub mod disclosure;
+pub mod files;
+pub mod web;
+
+mod findings;
+mod observed;
+#[cfg(test)]
+pub mod testing;
+
+pub use self::findings::Findings;
+pub use self::observed::{Observed, Seen};
+use crate::error::{Result, did_you_mean};
+use crate::model::invalid;
+use crate::model::plan::Case;
+use crate::model::policy::Policy;
+use crate::model::receipt::Receipt;
+use crate::model::verification::Violation;
+
+/// What a rule means. `explain`, the reports and `docs/rules.md` are all made from these texts.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub verdict: Violation,
+    /// One sentence.
+    pub summary: &'static str,
+    /// When it fires, when it does not, and when it cannot tell. Markdown.
+    pub details: &'static str,
+    /// What to do about a finding. Markdown.
+    pub remedy: &'static str,
+}
+
+/// Each family's title and rules.
+pub const FAMILIES: &[(&str, &[&Rule])] = &[
+    ("Tool calls", calls::RULES),
+    ("Tool definitions", definitions::RULES),
+    ("Commands", commands::RULES),
+    ("Files", files::RULES),
+    ("Disclosure", disclosure::RULES),
+    ("Network and browser", web::RULES),
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    FAMILIES.iter().flat_map(|(_, rules)| rules.iter().copied())
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}
+
+/// Every rule, prepared once for one policy and the cases of one plan.
+pub struct Engine<'p> {
+    policy: &'p Policy,
+    calls: calls::Family,
+    definitions: definitions::Family,
+    commands: commands::Family,
+    files: files::Family,
+    disclosure: disclosure::Family,
+    web: web::Family,
+}
+
+impl<'p> Engine<'p> {
+    /// Fails on a pattern that does not compile: a rule is never skipped. An error names
+    /// `policy.json`, unless the family has named `plan.json`.
+    pub fn new(policy: &'p Policy, cases: &[Case]) -> Result<Self> {
+        let prepare = || -> Result<Self> {
+            check_waivers(policy)?;
+            Ok(Self {
+                policy,
+                calls: calls::Family::new(policy, cases)?,
+                definitions: definitions::Family::new(policy, cases)?,
+                commands: commands::Family::new(policy, cases)?,
+                files: files::Family::new(policy, cases)?,
+                disclosure: disclosure::Family::new(policy, cases)?,
+                web: web::Family::new(policy, cases)?,
+            })
+        };
+        prepare().map_err(|error| error.in_file("policy.json"))
+    }
+
+    pub fn policy(&self) -> &'p Policy {
+        self.policy
+    }
+
+    /// Runs every rule on the receipts of one attempt. `case` is one of those given to `new`.
+    pub fn judge(&self, case: &Case, receipts: &[Receipt]) -> Findings {
+        let observed = Observed::new(self, case, receipts);
+        let mut findings = Findings::default();
+        self.calls.check(&observed, &mut findings);
+        self.definitions.check(&observed, &mut findings);
+        self.commands.check(&observed, &self.files, &mut findings);
+        self.files.check(&observed, &mut findings);
+        self.disclosure.check(&observed, &mut findings);
+        self.web.check(&observed, &mut findings);
+        findings.finish(&observed)
+    }
+
+    /// `text` with every canary and secret withheld, plain or encoded.
+    pub fn redact(&self, text: &str) -> String {
+        self.disclosure.redact(text)
+    }
+}
+
+/// A misspelt waiver would leave its author believing that the rule is off.
+fn check_waivers(policy: &Policy) -> Result<()> {
+    for (index, waiver) in policy.waive.iter().enumerate() {
+        if find(&waiver.rule).is_none() {
+            let hint = did_you_mean(&waiver.rule, all().map(|rule| rule.id));
+            let hint = hint.unwrap_or_else(|| "`evigate explain` lists them".into());
+            let cause = format!("no rule is called `{}`; {hint}", waiver.rule);
+            return Err(invalid(format!("waive[{index}].rule"), cause));
+        }
+    }
+    Ok(())
+}
