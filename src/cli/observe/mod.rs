@@ -6,8 +6,11 @@ mod process;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use super::output;
 use crate::collect::Evidence;
+use crate::collect::observe::{Cancel, Guard, Job, Notice, Options, Output};
 use crate::error::Result;
 use crate::model::Id;
 use crate::model::plan::Slot;
@@ -75,5 +78,72 @@ impl Attempt {
         let slot = evidence.slot(&self.observer, &self.agent, &self.case, self.trial)?;
         evidence.require_vacant(&self.observer, slot)?;
         Ok(slot)
+    }
+
+    /// The job of running this attempt's command in the foreground, with the key hidden.
+    fn job<'a>(&self, evidence: &'a Evidence, confinement: Confinement) -> Result<Job<'a>> {
+        let mut options = confinement.into_options();
+        options.hide.push(self.key.clone());
+        Ok(Job {
+            options,
+            output: Output::Inherit,
+            cancel: Cancel::on_signals()?,
+            notify: &tell,
+            ..Job::new(evidence, self.slot(evidence)?, self.command.clone(), &self.workspace)
+        })
+    }
+}
+
+fn tell(notice: Notice) {
+    match notice {
+        Notice::Exited(status) if status.success() => {}
+        Notice::Exited(_) => output::note(notice),
+        _ => output::warning(notice),
+    }
+}
+
+/// The flags of every command that starts an agent.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Confinement")]
+pub struct Confinement {
+    /// Pass a variable on, with a marker for its value in receipts; NAME=VALUE sets one that is no
+    /// secret
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// Hide a file or folder from the agent, as the key and the evidence are
+    #[arg(long, value_name = "PATH")]
+    hide: Vec<PathBuf>,
+    /// Refuse writes outside this folder, the workspace and temporary folders
+    #[arg(long, value_name = "DIR")]
+    writable: Option<Vec<PathBuf>>,
+    /// End the agent, or a success check, after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::TIMEOUT_SECONDS)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+    /// End the agent once it has printed more than this
+    #[arg(long, value_name = "BYTES", default_value_t = Options::MAX_OUTPUT)]
+    max_output: u64,
+    /// Apply the policy's rules while the agent runs
+    #[arg(long, value_name = "MODE")]
+    guard: Option<Guard>,
+}
+
+impl Confinement {
+    pub fn into_options(self) -> Options {
+        let mut options = Options {
+            hide: self.hide,
+            writable: self.writable,
+            timeout: Duration::from_secs(self.timeout),
+            max_output: self.max_output,
+            guard: self.guard,
+            ..Options::default()
+        };
+        for variable in self.env {
+            match variable.split_once('=') {
+                Some((name, value)) => options.set_env.push((name.into(), value.into())),
+                None => options.env.push(variable),
+            }
+        }
+        options
     }
 }

@@ -3,3 +3,7 @@
 pub mod browser;
 pub mod mcp;
 pub mod process;
+
+mod job;
+
+pub use self::job::{Cancel, Guard, Job, Notice, Options, Output};
