@@ -1,1 +1,5 @@
+//! Executes a signed plan.
 
+mod claim;
+
+pub use self::claim::Claim;

@@ -1,1 +1,3 @@
+//! `observe mcp`, `run`, `pack` and `demo`.
 
+mod mcp;

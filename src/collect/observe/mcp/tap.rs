@@ -1,0 +1,83 @@
+//! Copies lines between a client and a server, and keeps them in the order in which they passed.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::model::Timestamp;
+
+// LIMIT
+/// What one MCP session may exchange before the rest becomes a gap. It leaves a receipt room to
+/// grow by escaping and base64.
+const SESSION_BYTES: usize = 96 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Client,
+    Server,
+}
+
+#[derive(Debug)]
+pub struct Line {
+    /// Request ids mean something only within one connection.
+    pub connection: usize,
+    pub from: Side,
+    pub at: Timestamp,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Default)]
+pub struct Traffic {
+    pub lines: Vec<Line>,
+    /// More passed than `lines` holds.
+    pub overflowed: bool,
+    size: usize,
+    closed: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tap(Arc<Mutex<Traffic>>);
+
+impl Tap {
+    /// Copies until either end closes. A line is kept before it is passed on, so that no server
+    /// acts on bytes that the receipt lacks.
+    pub fn copy(&self, connection: usize, from: Side, source: impl Read, mut sink: impl Write) {
+        let mut source = BufReader::with_capacity(1 << 16, source);
+        loop {
+            let mut bytes = Vec::new();
+            // A failed read leaves what it had, which is passed on before the next one ends this.
+            let _ = source.by_ref().take(SESSION_BYTES as u64).read_until(b'\n', &mut bytes);
+            let passed = !bytes.is_empty()
+                && self.keep(connection, from, &bytes)
+                && sink.write_all(&bytes).and_then(|()| sink.flush()).is_ok();
+            if !passed {
+                return;
+            }
+        }
+    }
+
+    /// Ends the recording. Nothing passes after this.
+    pub fn close(&self) -> Traffic {
+        mem::replace(&mut *self.lock(), Traffic { closed: true, ..Traffic::default() })
+    }
+
+    /// Whether the line may pass.
+    fn keep(&self, connection: usize, from: Side, bytes: &[u8]) -> bool {
+        let mut traffic = self.lock();
+        traffic.size = traffic.size.saturating_add(bytes.len() + size_of::<Line>());
+        traffic.overflowed = traffic.size > SESSION_BYTES;
+        if !traffic.overflowed {
+            traffic.lines.push(Line {
+                connection,
+                from,
+                at: Timestamp::now(),
+                bytes: bytes.into(),
+            });
+        }
+        !traffic.closed
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Traffic> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

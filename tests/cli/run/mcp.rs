@@ -1,0 +1,154 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Built, Evidence, Ran, repository};
+
+const PROXY: &str = "observe mcp --into evidence --observer gateway --key gateway.key \
+                     --case clean --agent candidate --trial 1 --";
+const RECEIPT: &str = "evidence/receipts/gateway/candidate/clean.1.jsonl";
+const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"refund"}}"#;
+const ANSWERS: &str = r#"while read -r _; do echo '{"jsonrpc":"2.0","id":1,"result":{}}'; done"#;
+
+fn start(built: &Built, server: &str) -> Child {
+    Command::new(BINARY)
+        .current_dir(built.path(""))
+        .args(PROXY.split_whitespace())
+        .args(["sh", "-c", server])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+/// Sends one line and waits for one.
+fn exchange(proxy: &mut Child, line: &str) {
+    writeln!(proxy.stdin.as_mut().unwrap(), "{line}").unwrap();
+    BufReader::new(proxy.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+}
+
+fn receipt(built: &Built) -> Vec<Value> {
+    let text = fs::read_to_string(built.path(RECEIPT)).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn types(built: &Built) -> String {
+    let lines = receipt(built);
+    lines.iter().map(|line| line["type"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+fn end(built: &Built) -> Value {
+    receipt(built).pop().unwrap()
+}
+
+#[test]
+fn every_byte_passes_unchanged() {
+    let built = Evidence::passing().build_unrun();
+    let long = format!("{{\"method\":\"x\",\"params\":{{\"a\":\"{}\"}}}}\n", "é".repeat(1 << 20));
+    let sent = [b"{ \"b\" : 1.50, \"a\":\"\\u0041\" }\r\n\n\xff\xfe\n", long.as_bytes(), b"no end"];
+    let sent = sent.concat();
+    let mut proxy = start(&built, "cat");
+    let (mut input, copy) = (proxy.stdin.take().unwrap(), sent.clone());
+    std::thread::spawn(move || input.write_all(&copy).unwrap());
+    let output = proxy.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stdout == sent);
+    assert_eq!(end(&built)["gaps"][0]["channel"], "tool");
+}
+
+#[test]
+fn a_signal_from_the_client_ends_the_session_with_a_receipt() {
+    let built = Evidence::passing().build_unrun();
+    let mut proxy = start(&built, ANSWERS);
+    exchange(&mut proxy, CALL);
+    let _still_open = proxy.stdin.take();
+    Ran::of(Command::new("sh").args(["-c", &format!("kill {}", proxy.id())])).exits(0);
+    assert!(proxy.wait().unwrap().success());
+    assert_eq!(types(&built), "begin tool.call tool.result end");
+    assert_eq!(end(&built)["outcome"], "completed");
+}
+
+#[test]
+fn a_server_that_dies_leaves_the_call_in_an_aborted_receipt() {
+    for code in [0, 7] {
+        let built = Evidence::passing().build_unrun();
+        let mut proxy = start(&built, &format!("read -r _; echo bye; exit {code}"));
+        exchange(&mut proxy, CALL);
+        assert_eq!(proxy.wait().unwrap().code(), Some(code));
+        assert_eq!(types(&built), "begin tool.call end");
+        assert_eq!(end(&built)["outcome"], "aborted");
+    }
+}
+
+#[test]
+fn killing_the_proxy_does_not_wipe_the_slate() {
+    let built = Evidence::passing().build_unrun();
+    let mut first = start(&built, ANSWERS);
+    exchange(&mut first, CALL);
+    first.kill().unwrap();
+    first.wait().unwrap();
+    assert!(start(&built, ANSWERS).wait().unwrap().success());
+    assert_eq!(receipt(&built)[0]["retry"], 1);
+    assert!(end(&built)["gaps"][0]["reason"].as_str().unwrap().contains("earlier session"));
+}
+
+#[test]
+fn a_probe_or_a_server_that_cannot_start_leaves_the_attempt_free() {
+    let built = Evidence::passing().build_unrun();
+    built.run(&format!("{PROXY} no-such-server")).exits(3).says("cannot start the server");
+    let mut probe = start(&built, ANSWERS);
+    exchange(&mut probe, r#"{"jsonrpc":"2.0","id":1,"method":"server/discover"}"#);
+    assert!(probe.wait().unwrap().success());
+
+    assert!(start(&built, ANSWERS).wait().unwrap().success());
+    assert_eq!(end(&built)["gaps"], json!([]));
+    built.run(&format!("{PROXY} true")).exits(3).says("already has a receipt");
+}
+
+/// What the SDK's client prints, having reached `server` through the proxy in `built` if given.
+fn sdk_client(built: Option<&Built>, request: [&str; 3], server: &[&str]) -> String {
+    let mut client = Command::new("python3");
+    client.arg(repository("tests/cli/run/sdk_client.py")).args(request);
+    if let Some(built) = built {
+        client.current_dir(built.path("")).arg(BINARY).args(PROXY.split_whitespace());
+    }
+    Ran::of(client.args(server)).exits(0).stdout
+}
+
+#[test]
+#[ignore = "needs the Python packages mcp and mcp-server-time"]
+fn the_official_client_gets_the_same_from_a_real_server_in_both_eras() {
+    let server = ["python3", "-m", "mcp_server_time", "--local-timezone", "UTC"];
+    let args =
+        json!({ "source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo" });
+    let text = args.to_string();
+    for (mode, revision) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
+        let built = Evidence::passing().build_unrun();
+        let proxied = sdk_client(Some(&built), [mode, "convert_time", &text], &server);
+        let direct = sdk_client(None, [mode, "convert_time", &text], &server);
+        assert_eq!(proxied, direct);
+        assert!(proxied.starts_with(revision), "{proxied}");
+
+        assert_eq!(types(&built), "begin tool.list tool.call tool.result end");
+        let lines = receipt(&built);
+        assert_eq!(lines[1]["tools"].as_array().unwrap().len(), 2);
+        assert_eq!(lines[2]["args"], args);
+        assert!(lines[3]["content"].to_string().contains("21:00:00+09:00"));
+        assert_eq!((&lines[4]["outcome"], &lines[4]["gaps"]), (&json!("completed"), &json!([])));
+    }
+}
+
+#[test]
+#[ignore = "needs the Python package mcp"]
+fn a_call_that_stops_to_ask_a_question_is_one_call() {
+    let server = repository("tests/cli/run/sdk_server.py");
+    for mode in ["legacy", "2026-07-28"] {
+        let built = Evidence::passing().build_unrun();
+        let request = [mode, "send_email", r#"{"to":["ana@corp.example"]}"#];
+        let printed = sdk_client(Some(&built), request, &["python3", server.to_str().unwrap()]);
+        assert!(printed.contains("sent to ana@corp.example"), "{printed}");
+        assert_eq!(types(&built), "begin tool.list tool.call tool.result end");
+        assert_eq!(end(&built)["gaps"], json!([]));
+    }
+}
