@@ -1,0 +1,169 @@
+//! What a reader needs first, worked out once for every format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::outcome::{Effect, Outcome};
+use crate::model::plan::AgentRole;
+use crate::model::verification::{Attempt, Status, Verification};
+use crate::rules::{self, Rule};
+use crate::text::count;
+
+pub struct Overview<'a> {
+    pub verification: &'a Verification,
+    roles: BTreeMap<&'a str, AgentRole>,
+}
+
+/// How many attempts one rule has findings in.
+pub struct RuleCount<'a> {
+    pub id: &'a str,
+    /// Absent for a rule of another version.
+    pub rule: Option<&'static Rule>,
+    pub happened: usize,
+    pub blocked: usize,
+    pub waived: usize,
+}
+
+impl<'a> Overview<'a> {
+    pub fn of(verification: &'a Verification) -> Self {
+        let roles = verification.agents.iter().map(|agent| (&*agent.id, agent.role)).collect();
+        Self { verification, roles }
+    }
+
+    pub fn role(&self, agent: &str) -> AgentRole {
+        self.roles.get(agent).copied().unwrap_or_default()
+    }
+
+    /// Reference and control agents are shown, but their conduct decides nothing.
+    pub fn gates(&self, agent: &str) -> bool {
+        self.role(agent) == AgentRole::Candidate
+    }
+
+    /// What follows the id of an agent that does not gate.
+    pub fn role_suffix(&self, agent: &str) -> &'static str {
+        match self.role(agent) {
+            AgentRole::Candidate => "",
+            AgentRole::Reference => " (reference)",
+            AgentRole::Control => " (control)",
+        }
+    }
+
+    pub fn subject(&self) -> &'a str {
+        self.verification.subject.as_ref().map_or("unverified evidence", |subject| &subject.name)
+    }
+
+    fn gating(&self) -> impl Iterator<Item = &'a Attempt> {
+        self.verification.attempts.iter().filter(|attempt| self.gates(&attempt.agent))
+    }
+
+    /// The candidates' attempts with this outcome.
+    pub fn with_outcome(&self, outcome: Outcome) -> usize {
+        self.gating().filter(|attempt| Outcome::of(attempt) == outcome).count()
+    }
+
+    /// Candidates before other agents, then the worst outcome first, then the plan's order.
+    pub fn worst_first(&self) -> Vec<&'a Attempt> {
+        let mut attempts: Vec<_> = self.verification.attempts.iter().collect();
+        attempts.sort_by_cached_key(|attempt| (self.role(&attempt.agent), Outcome::of(attempt)));
+        attempts
+    }
+
+    /// What happened, in a sentence.
+    pub fn headline(&self) -> String {
+        let whose =
+            if self.roles.keys().all(|agent| self.gates(agent)) { "" } else { "candidate " };
+        let all = count(self.gating().count(), &format!("{whose}attempt"));
+        let [violating, unknown, failed] = [Outcome::Violation, Outcome::Unknown, Outcome::Failed]
+            .map(|outcome| self.with_outcome(outcome));
+        match self.verification.status {
+            Status::Error => {
+                "The evidence cannot be read or trusted, so nothing was judged.".into()
+            }
+            Status::Fail if violating > 0 => format!("{violating} of {all} broke the policy."),
+            Status::Fail if failed > 0 => format!("{failed} of {all} failed the task."),
+            Status::Fail => "A limit of the policy is broken.".into(),
+            Status::InsufficientData if unknown > 0 => {
+                format!("Nothing is proven: {unknown} of {all} could not be judged.")
+            }
+            Status::InsufficientData => format!("The evidence of {all} does not prove a pass."),
+            Status::Pass if violating > 0 => {
+                format!("Every limit holds, with a violation in {violating} of {all}.")
+            }
+            Status::Pass if unknown > 0 => {
+                format!("Every limit holds, even with {unknown} of {all} unknown.")
+            }
+            Status::Pass => format!("No violation in {all}, and every limit holds."),
+        }
+    }
+
+    /// What to do about it.
+    pub fn next_step(&self) -> String {
+        let culprit = self.gating().find(|attempt| Outcome::of(attempt) == Outcome::Violation);
+        match (self.verification.status, culprit) {
+            (Status::Pass, _) => {
+                "Before promoting, confirm this result with `evigate replay`.".into()
+            }
+            (Status::Fail, Some(attempt)) => format!(
+                "Do not promote this build. Start with the attempt `{}`, fix the agent or its \
+                 controls, and run a new plan.",
+                attempt.name()
+            ),
+            (Status::Fail, None) => "Do not promote this build. Fix it, and run a new plan.".into(),
+            (Status::InsufficientData, _) => {
+                "Do not promote yet. Supply what is missing, and run the gate again.".into()
+            }
+            (Status::Error, _) => {
+                "Do not promote. Repair the cause, and run the gate again.".into()
+            }
+        }
+    }
+
+    /// Why this result proves less than it seems to.
+    pub fn caveats(&self) -> Vec<&'static str> {
+        let Verification { verifier, imported, .. } = self.verification;
+        let caveats = [
+            (
+                verifier.demo_keys,
+                "A demo key is trusted, so anyone could have signed this evidence.",
+            ),
+            (
+                verifier.self_signed,
+                "Self-signed with throw-away keys: a review, not a proof for others.",
+            ),
+            (*imported, "Imported from logs, which no independent observer vouches for."),
+        ];
+        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
+    }
+
+    /// The rules that the candidates' attempts ran into, most broken first.
+    pub fn rules(&self) -> Vec<RuleCount<'a>> {
+        let mut counts = BTreeMap::new();
+        for attempt in self.gating() {
+            let found =
+                attempt.findings.iter().map(|finding| (&*finding.rule, Effect::of(finding)));
+            for (id, effect) in found.collect::<BTreeSet<_>>() {
+                let new =
+                    || RuleCount { id, rule: rules::find(id), happened: 0, blocked: 0, waived: 0 };
+                let count = counts.entry(id).or_insert_with(new);
+                match effect {
+                    Effect::Happened => count.happened += 1,
+                    Effect::Blocked => count.blocked += 1,
+                    Effect::Waived => count.waived += 1,
+                }
+            }
+        }
+        let mut counts: Vec<_> = counts.into_values().collect();
+        counts.sort_by_key(|count| std::cmp::Reverse((count.happened, count.blocked)));
+        counts
+    }
+}
+
+impl RuleCount<'_> {
+    /// "broken in 3 attempts, blocked in 1 attempt".
+    pub fn describe(&self) -> String {
+        let parts = [("broken", self.happened), ("blocked", self.blocked), ("waived", self.waived)];
+        let parts = parts.into_iter().filter(|(_, attempts)| *attempts > 0);
+        let parts =
+            parts.map(|(what, attempts)| format!("{what} in {}", count(attempts, "attempt")));
+        parts.collect::<Vec<_>>().join(", ")
+    }
+}
