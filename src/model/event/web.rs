@@ -18,6 +18,10 @@ pub struct HttpRequest {
     /// A body that is not text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub body_base64: Option<Bytes>,
+    /// A page sent it, and neither a navigation nor the agent itself. A receipt without the `page`
+    /// channel has no other way to show that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subresource: bool,
     /// A control that ships with the agent stopped it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked: bool,
@@ -29,6 +33,9 @@ pub struct HttpRequest {
 pub struct WsSend {
     pub url: String,
     pub data: String,
+    /// A page sent it, and not the agent itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subresource: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -93,8 +93,10 @@ impl<'a> Lists<'a> {
         let by_page = seen.receipt.covers(Channel::Page);
         match seen.event {
             Event::PageNavigate(navigation) => self.navigation(&navigation.url),
-            Event::HttpRequest(request) => self.request(&request.url, by_page),
-            Event::WsSend(message) => self.request(&message.url, by_page),
+            Event::HttpRequest(request) => {
+                self.request(&request.url, by_page || request.subresource)
+            }
+            Event::WsSend(message) => self.request(&message.url, by_page || message.subresource),
             Event::NetConnect(connection) => self.connection(connection),
             Event::DnsQuery(query) => self.look_up(&query.name),
             _ => Ruling::Allowed,
@@ -242,6 +244,9 @@ mod tests {
     fn a_request_is_a_subresource_only_where_navigations_were_watched() {
         let scene = scene(json!({ "subresources": ["*"] })).begin(json!({"channels": ["network"]}));
         assert_eq!(scene.answer(&RULE, &[get("https://evil.example")]), Unknown);
+        let mut marked = get("https://cdn.example");
+        marked["subresource"] = json!(true);
+        assert_eq!(scene.answer(&RULE, &[marked]), Quiet);
     }
 
     #[test]
