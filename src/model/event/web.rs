@@ -43,6 +43,9 @@ pub struct WsSend {
 pub struct NetConnect {
     pub host: String,
     pub port: u16,
+    /// Bytes that were sent in the clear, in a protocol other than HTTP.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub data_base64: Option<Bytes>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
