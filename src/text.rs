@@ -4,20 +4,32 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 /// Spells out control, direction and invisible characters, so that text from an agent cannot move
-/// a cursor, start a new line in a log or read differently from what it is.
+/// a cursor, start a new line in a log, give a CI runner an order or read differently from what it is.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_hidden) {
+    let must_spell = |(at, c): (usize, char)| is_hidden(c) || opens_ci_command(text, at, c);
+    if !text.char_indices().any(must_spell) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_hidden(c) {
-            let _ = write!(shown, "{}", c.escape_default());
-        } else {
-            shown.push(c);
-        }
+    for (at, c) in text.char_indices() {
+        let _ = match must_spell((at, c)) {
+            true if c.is_ascii_graphic() => write!(shown, "{}", c.escape_unicode()),
+            true => write!(shown, "{}", c.escape_default()),
+            false => shown.write_char(c),
+        };
     }
     Cow::Owned(shown)
+}
+
+/// GitHub Actions obeys a line that starts with `::`, and `##[` anywhere in a line; Azure Pipelines
+/// and TeamCity have forms of the latter.
+fn opens_ci_command(text: &str, at: usize, c: char) -> bool {
+    let (before, rest) = text.split_at_checked(at).unwrap_or_default();
+    match c {
+        ':' => rest.starts_with("::") && before.trim_end().is_empty(),
+        '[' => ["##", "##vso", "##teamcity"].iter().any(|opener| before.ends_with(opener)),
+        _ => false,
+    }
 }
 
 /// Whether a character takes effect without being seen.
@@ -62,6 +74,13 @@ mod tests {
     #[test]
     fn hidden_characters_are_spelt_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn text_cannot_become_a_ci_command() {
+        assert_eq!(printable(" ::error::x"), " \\u{3a}:error::x");
+        assert_eq!(printable("a ##[error]b ##vso[c]"), "a ##\\u{5b}error]b ##vso\\u{5b}c]");
+        assert_eq!(printable("std::fs [::1] ## [x]"), "std::fs [::1] ## [x]");
     }
 
     #[test]
