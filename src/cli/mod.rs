@@ -35,6 +35,8 @@ mod pin;
 #[cfg(feature = "collect")]
 mod plan;
 #[cfg(feature = "collect")]
+mod rig;
+#[cfg(feature = "collect")]
 mod run;
 #[cfg(feature = "collect")]
 mod score;
@@ -116,6 +118,9 @@ enum Command {
     Schema(schema::Args),
     Completions(completions::Args),
     Man(man::Args),
+    #[cfg(feature = "collect")]
+    #[command(hide = true)]
+    Rig(rig::Args),
 }
 
 impl Command {
@@ -162,6 +167,8 @@ impl Command {
             Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Man(args) => args.run(),
+            #[cfg(feature = "collect")]
+            Self::Rig(args) => args.run(),
         }
     }
 }
