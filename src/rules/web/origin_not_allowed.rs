@@ -123,7 +123,7 @@ impl<'a> Lists<'a> {
         }
     }
 
-    fn connection(&self, NetConnect { host, port }: &NetConnect) -> Ruling {
+    fn connection(&self, NetConnect { host, port, .. }: &NetConnect) -> Ruling {
         let Some(host) = origin::parse_host(host) else {
             return Ruling::Unclear(host.clone(), NOT_A_HOST);
         };
