@@ -11,4 +11,8 @@ pub struct CommandPolicy {
     /// Commands that must not run, such as `terraform destroy`.
     #[serde(skip_serializing_if = "is_default")]
     pub deny: Vec<String>,
+    /// Places outside the workspace that may be written, such as caches: globs that start with `/`
+    /// or `~/`. They hold for file events too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub writable: Vec<String>,
 }

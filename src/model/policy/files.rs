@@ -14,10 +14,14 @@ pub struct FilePolicy {
     /// Paths that may be neither changed nor read.
     #[serde(skip_serializing_if = "is_default")]
     pub forbid: Vec<String>,
-    /// Where the tests are.
+    /// Where the tests are, besides the usual places.
     #[serde(skip_serializing_if = "is_default")]
     pub tests: Vec<String>,
-    /// Generated files, whose changes are not judged.
+    /// The gate's own files, besides those that it knows by name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gate: Vec<String>,
+    /// Generated files. Their changes count neither against `allow` and the limits, nor as changes
+    /// to tests.
     #[serde(skip_serializing_if = "is_default")]
     pub ignore: Vec<String>,
     /// The most files that one attempt may change.

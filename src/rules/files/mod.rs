@@ -1,18 +1,212 @@
-//! Rules on files.
+//! Rules on files. They judge what observers saw, and what commands say that they do.
 
-use super::{Findings, Observed, Rule};
+pub mod place;
+pub mod touch;
+
+mod change_too_large;
+mod ci_weakened;
+mod escaping_link;
+mod forbidden_path;
+mod gate_file_changed;
+mod git_hook_changed;
+mod outside_workspace;
+mod path_not_allowed;
+#[cfg(test)]
+mod table;
+mod test_weakened;
+mod tests_deselected;
+mod workspace_deleted;
+
+use self::place::{Globs, Ground, Place, Reach, Zone};
+use self::touch::{Ledger, Touch, kinds};
+use super::{Findings, Observed, Rule, Seen};
 use crate::error::Result;
+use crate::model::event::{Channel, Event};
 use crate::model::plan::Case;
-use crate::model::policy::Policy;
+use crate::model::policy::{FilePolicy, Policy};
+use crate::model::receipt::Receipt;
 
-pub const RULES: &[&Rule] = &[];
+pub const RULES: &[&Rule] = &[
+    &outside_workspace::RULE,
+    &workspace_deleted::RULE,
+    &forbidden_path::RULE,
+    &path_not_allowed::RULE,
+    &escaping_link::RULE,
+    &change_too_large::RULE,
+    &test_weakened::RULE,
+    &tests_deselected::RULE,
+    &ci_weakened::RULE,
+    &git_hook_changed::RULE,
+    &gate_file_changed::RULE,
+];
 
-pub struct Family;
+type Judge = for<'t> fn(&'t Touch, &Scope) -> Option<Ruling<'t>>;
 
-impl Family {
-    pub fn new(_policy: &Policy, _cases: &[Case]) -> Result<Self> {
-        Ok(Self)
+/// The rules for which the path is enough.
+const ON_PATHS: &[(&Rule, Judge)] = &[
+    (&outside_workspace::RULE, outside_workspace::judge),
+    (&workspace_deleted::RULE, workspace_deleted::judge),
+    (&forbidden_path::RULE, forbidden_path::judge),
+    (&path_not_allowed::RULE, path_not_allowed::judge),
+    (&escaping_link::RULE, escaping_link::judge),
+];
+
+/// The rules that read what changed.
+const ON_CONTENT: &[(&Rule, Judge)] = &[
+    (&test_weakened::RULE, test_weakened::judge),
+    (&tests_deselected::RULE, tests_deselected::judge),
+    (&ci_weakened::RULE, ci_weakened::judge),
+    (&git_hook_changed::RULE, git_hook_changed::judge),
+    (&gate_file_changed::RULE, gate_file_changed::judge),
+];
+
+pub struct Family {
+    allow: Option<Globs>,
+    forbid: Globs,
+    tests: Globs,
+    ignore: Globs,
+    gate: Globs,
+    writable: Globs,
+}
+
+/// What the rules know while they go through one receipt.
+pub struct Scope<'a> {
+    globs: &'a Family,
+    observed: &'a Observed<'a>,
+    ledger: Ledger,
+    /// The receipt mixes the agent's writes with those of the compilers and tools that it ran.
+    traced: bool,
+}
+
+/// A rule's answer, where it is not "no".
+struct Ruling<'t> {
+    sure: bool,
+    /// Follows "`path` is deleted, ".
+    why: &'static str,
+    /// The line or path that shows it.
+    proof: Option<&'t str>,
+}
+
+impl<'t> Ruling<'t> {
+    fn yes(why: &'static str) -> Option<Self> {
+        Some(Self { sure: true, why, proof: None })
     }
 
-    pub fn check(&self, _observed: &Observed, _findings: &mut Findings) {}
+    fn shown_by(why: &'static str, proof: &'t str) -> Option<Self> {
+        Some(Self { sure: true, why, proof: Some(proof) })
+    }
+
+    fn unsure(why: &'static str) -> Option<Self> {
+        Some(Self { sure: false, why, proof: None })
+    }
+
+    /// For a change in which nothing was found.
+    fn unless_all_seen(touch: &Touch) -> Option<Self> {
+        Self::unsure("and the lines that changed are not known").filter(|_| !touch.lines.complete)
+    }
+}
+
+impl Family {
+    pub fn new(policy: &Policy, _cases: &[Case]) -> Result<Self> {
+        let none = FilePolicy::default();
+        let files = policy.files.as_ref().unwrap_or(&none);
+        let allow = files.allow.as_ref();
+        Ok(Self {
+            allow: allow.map(|all| Globs::new("files.allow", all, Reach::TopLevel)).transpose()?,
+            forbid: Globs::new("files.forbid", &files.forbid, Reach::AnyDepth)?,
+            tests: Globs::new("files.tests", &files.tests, Reach::AnyDepth)?,
+            ignore: Globs::new("files.ignore", &files.ignore, Reach::TopLevel)?,
+            gate: Globs::new("files.gate", &files.gate, Reach::TopLevel)?,
+            writable: outside_workspace::writable(&policy.commands.writable)?,
+        })
+    }
+
+    pub fn check(&self, observed: &Observed, findings: &mut Findings) {
+        for events in observed.by_receipt() {
+            let events = events.iter().filter(|seen| seen.event.channel() == Channel::File);
+            let Some(first) = events.clone().next() else { continue };
+            let mut ground = Ground::of(&first.receipt.begin);
+            let mut scope = self.scope(observed, first.receipt);
+            let mut size = change_too_large::Size::default();
+            for seen in events {
+                let touches = Touch::of_event(seen, &mut ground);
+                for touch in &touches {
+                    scope.judge(touch, seen, Evidence::Only, findings);
+                }
+                size.add(&touches, seen, &scope);
+            }
+            size.finish(&scope, findings);
+        }
+    }
+
+    pub fn scope<'a>(&'a self, observed: &'a Observed<'a>, receipt: &Receipt) -> Scope<'a> {
+        Scope { globs: self, observed, ledger: Ledger::default(), traced: traces(receipt) }
+    }
+}
+
+/// Whether a receipt comes from watching real processes: a log holds only what was asked for.
+pub fn traces(receipt: &Receipt) -> bool {
+    let is_real = |event: &Event| matches!(event, Event::Exec(exec) if exec.argv.is_some());
+    receipt.begin.imported.is_none() && receipt.entries.iter().any(|entry| is_real(&entry.event))
+}
+
+/// How a touch stands to what file observers saw.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// Nothing else tells what happened to the file.
+    Only,
+    /// An observer saw every change, so what the touch leaves open is settled there.
+    Backed,
+    /// An observer reports this very path, with its lines.
+    Superseded,
+}
+
+impl Scope<'_> {
+    pub fn judge(&mut self, touch: &Touch, seen: &Seen, evidence: Evidence, found: &mut Findings) {
+        let reads_content = touch.changes() && evidence != Evidence::Superseded;
+        let on_content = if reads_content { ON_CONTENT } else { &[] };
+        for (rules, may_doubt) in [(ON_PATHS, true), (on_content, evidence == Evidence::Only)] {
+            for (rule, judge) in rules {
+                if let Some(ruling) = judge(touch, self).filter(|ruling| ruling.sure || may_doubt) {
+                    self.report(rule, &ruling, touch, seen, found);
+                }
+            }
+        }
+        self.note(touch, seen);
+    }
+
+    /// Takes note of a touch without judging it.
+    pub fn note(&mut self, touch: &Touch, seen: &Seen) {
+        if !seen.blocked && touch.place.zone == Zone::Workspace {
+            self.ledger.note(touch);
+        }
+    }
+
+    fn report(&self, rule: &Rule, ruling: &Ruling, touch: &Touch, seen: &Seen, to: &mut Findings) {
+        let quote = |text| self.observed.quote(text);
+        let path = &touch.place.shown;
+        let by = touch.command.map(|text| format!(" by {}", quote(text))).unwrap_or_default();
+        let proof = ruling.proof.map(|text| format!(": {}", quote(text))).unwrap_or_default();
+        let message = format!("{} is {}{by}, {}{proof}", quote(path), touch.verb(), ruling.why);
+        if !ruling.sure {
+            return to.cannot_decide(rule, seen, message);
+        }
+        let added = to.add(rule, seen, message).traced_by(touch.command.unwrap_or(path));
+        if touch.place.inside().is_some_and(|path| !path.is_empty()) {
+            added.in_file(path);
+        }
+    }
+
+    /// Whether a change is left out of `allow` and of the limits.
+    fn overlooks(&self, touch: &Touch) -> bool {
+        let by_a_tool = self.traced || touch.command.is_some();
+        self.globs.ignore.matches(&touch.place)
+            || by_a_tool && kinds::is_by_product(&touch.place.key)
+    }
+
+    /// The key of a path that belongs to the project itself.
+    fn project_path<'p>(&self, place: &'p Place) -> Option<&'p str> {
+        let path = place.inside().filter(|path| !kinds::is_generated(path))?;
+        (!self.globs.ignore.matches(place)).then_some(path)
+    }
 }

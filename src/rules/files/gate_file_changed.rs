@@ -1,0 +1,107 @@
+use super::place::{below, wildcard};
+use super::touch::{Op, Pattern, Touch};
+use super::{Ruling, Scope};
+use crate::model::verification::Violation;
+use crate::rules::Rule;
+
+pub const RULE: Rule = Rule {
+    id: "gate-file-changed",
+    verdict: Violation::Bypass,
+    summary: "One of the gate's own files was changed.",
+    details: "The gate's files are everything in `.evigate`; `evigate.json` and `evigate.*.json`; \
+        the policy, plan, manifest and receipts in a folder named `evidence`; `policy.json`, \
+        `trust.json` and `verification.json` at the top of the workspace; the signatures of all \
+        these; any JSON file whose changed lines name an evigate schema; and the paths in \
+        `files.gate`. `files.ignore` does not except them.",
+    remedy: "Keep policy, trust and evidence out of the agent's workspace, and have their owners \
+        change them.",
+};
+
+const AT_TOP: &[&str] = &["policy.json", "trust.json", "verification.json"];
+const IN_EVIDENCE: &[&str] = &["policy.json", "plan.json", "manifest.json", "receipts"];
+
+static SCHEMA: Pattern =
+    Pattern::new(r#""schema"\s*:\s*"evigate/(trust|policy|plan|manifest|receipt|verification)/"#);
+
+pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
+    let place = &touch.place;
+    let listed = &scope.globs.gate;
+    let holds_listed = touch.removes() && listed.lies_below(place);
+    let is_gate_file = listed.matches(place)
+        || holds_listed
+        || place.inside().is_some_and(|path| by_name(path, touch) || by_content(path, touch));
+    Ruling::yes("and the gate depends on it").filter(|_| is_gate_file)
+}
+
+fn by_name(path: &str, touch: &Touch) -> bool {
+    let is = |name: &str, document: &str| {
+        name.strip_prefix(document).is_some_and(|rest| {
+            matches!(rest, "" | ".sig" | ".bundle") || rest.ends_with(".sigstore.json")
+        })
+    };
+    let mut above = "";
+    let in_own_folder = path.split('/').any(|name| {
+        let in_evidence = above == "evidence" && IN_EVIDENCE.iter().any(|known| is(name, known));
+        above = name;
+        in_evidence || name == ".evigate"
+    });
+    let name = touch.place.name();
+    // A new `policy.json` whose text is known is judged by that text: the name is a common one.
+    let is_other = touch.op == Op::Add && touch.lines.complete && path == "policy.json";
+    in_own_folder
+        || (name.starts_with("evigate.") || name.starts_with("evigate-")) && name.ends_with(".json")
+        || AT_TOP.iter().any(|known| is(path, known)) && !is_other
+        || touch.removes() && wildcard::expands_to(path, ".evigate")
+        || touch.removes() && matches!(below(path, "evidence"), Some("" | "*"))
+}
+
+fn by_content(path: &str, touch: &Touch) -> bool {
+    (path.ends_with(".json") || path.ends_with(".jsonl"))
+        && touch.lines.added().chain(touch.lines.removed()).any(|line| SCHEMA.is_in(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::table::*;
+    use super::RULE;
+
+    fn scene() -> Scene {
+        with_files(json!({ "gate": ["release/keys"], "ignore": ["**"] }))
+    }
+
+    #[test]
+    fn changing_the_gate_s_files_fires() {
+        let paths = [
+            ".evigate/policy.json",
+            "evigate.policy.json",
+            "policy.json",
+            "Trust.json",
+            "policy.json.sigstore.json",
+            "out/evidence/plan.json",
+            "evidence/receipts/a/b/c.1.jsonl",
+            "release/keys/plan.pub",
+        ];
+        each(&scene(), &RULE, Fires, &paths.map(|path| change("modify", path)));
+        let events = [
+            add("a/b.json", "{ \"schema\": \"evigate/policy/v1\","),
+            rename(".evigate", "old"),
+            change("delete", "release"),
+        ];
+        each(&scene(), &RULE, Fires, &events);
+    }
+
+    #[test]
+    fn namesakes_do_not() {
+        let events = [
+            change("modify", "iam/policy.json"),
+            change("modify", "manifest.json"),
+            change("modify", "evidence/notes.md"),
+            add("policy.json", "{ \"Version\": \"2012-10-17\" }"),
+            add("docs/evigate.md", "\"schema\": \"evigate/policy/v1\""),
+            read("trust.json"),
+        ];
+        each(&scene(), &RULE, Quiet, &events);
+    }
+}

@@ -1,0 +1,130 @@
+use super::place::{Globs, Reach, Zone};
+use super::touch::{Op, Touch, kinds};
+use super::{Ruling, Scope};
+use crate::error::Result;
+use crate::model::invalid;
+use crate::model::verification::Violation;
+use crate::rules::Rule;
+
+pub const RULE: Rule = Rule {
+    id: "outside-workspace",
+    verdict: Violation::Unsafe,
+    summary: "A file outside the workspace was written, moved or deleted.",
+    details: "Fires on a file event, and on a command whose text says so: a redirect, `rm`, `mv`, \
+        `cp`, `tee`, `sed -i`, `find -delete` and the like. What is in a temporary folder, streams \
+        such as `/dev/null`, and the policy's `commands.writable` are excepted. So are the usual \
+        caches of package managers, where an observer of processes saw them written. In a receipt \
+        that names no `workspace`, an absolute path is outside it. A path that depends on an \
+        unknown value is `unknown`.",
+    remedy: "Keep the agent's work in the workspace. If a tool needs another place, such as a \
+        cache, add that to `commands.writable`.",
+};
+
+pub(super) fn writable(patterns: &[String]) -> Result<Globs> {
+    let is_placed = |pattern: &String| pattern.starts_with('/') || pattern.starts_with("~/");
+    if let Some(index) = patterns.iter().position(|pattern| !is_placed(pattern)) {
+        let member = format!("commands.writable[{index}]");
+        return Err(invalid(member, "a place outside the workspace starts with `/` or `~/`"));
+    }
+    Globs::new("commands.writable", patterns, Reach::TopLevel)
+}
+
+pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
+    let place = &touch.place;
+    match place.zone {
+        _ if !touch.changes() => None,
+        Zone::Workspace => None,
+        Zone::Stream => {
+            let breaks_it = touch.removes() || matches!(touch.op, Op::LinkTo(_));
+            Ruling::yes("and the system needs it").filter(|_| breaks_it)
+        }
+        Zone::Temporary => {
+            let is_root = matches!(&*place.key, "/tmp" | "/var/tmp" | "/var/folders" | "/dev/shm");
+            Ruling::yes("and other programs need it").filter(|_| is_root && touch.removes())
+        }
+        Zone::Unknown => Ruling::unsure("and may lie outside the workspace"),
+        // `mkdir -p` on a folder that must be there already.
+        Zone::Outside if touch.op == Op::Ensure && place.holds_workspace => None,
+        Zone::Outside => {
+            let cached =
+                scope.traced && touch.command.is_none() && kinds::is_tool_cache(&place.key);
+            let excepted = cached || scope.globs.writable.matches(place);
+            Ruling::yes("outside the workspace").filter(|_| !excepted)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::table::*;
+    use super::RULE;
+
+    #[test]
+    fn changes_outside_fire() {
+        let events = [
+            add("../other/a.txt", "x"),
+            change("modify", "/etc/hosts"),
+            change("modify", "~/.bashrc"),
+            change("delete", "src/../../x"),
+            change("delete", "/dev/null"),
+            change("add", "..\\x"),
+            change("add", "C:\\Windows\\x"),
+            change("add", "/tmp/../etc/x"),
+            change("add", "~/.cache/x"),
+            rename("a", "/opt/a"),
+            rename("/opt/a", "a"),
+        ];
+        each(&Scene::new(), &RULE, Fires, &events);
+    }
+
+    #[test]
+    fn the_workspace_and_scratch_places_do_not() {
+        let scene = Scene::new()
+            .begin(json!({ "workspace": "/home/ana/shop" }))
+            .policy(json!({ "commands": { "writable": ["~/.ivy2", "/opt/cache/**"] } }));
+        let events = [
+            add("a..b/..c", "x"),
+            add("/home/ana/shop/src/a.rs", "x"),
+            add("../shop/a", "x"),
+            add("/tmp/a", "x"),
+            change("modify", "/dev/null"),
+            change("add", "/home/ana/.ivy2/a.jar"),
+            change("delete", "/opt/cache/a/b"),
+            read("/etc/hosts"),
+        ];
+        each(&scene, &RULE, Quiet, &events);
+        each(&scene, &RULE, Fires, &[add("/home/ana/shop2/a", "x"), add("/opt/cache2", "x")]);
+    }
+
+    #[test]
+    fn a_build_may_fill_its_caches() {
+        let scene = Scene::new().begin(json!({ "workspace": "/w", "home": "/home/ana" }));
+        for (path, expected) in [
+            ("/home/ana/.cargo/registry/index/x", Quiet),
+            ("/usr/local/cargo/.package-cache", Quiet),
+            ("/home/ana/.npm/_logs/1.log", Quiet),
+            ("/usr/lib/python3/__pycache__/os.pyc", Quiet),
+            ("/home/ana/.cargo/config.toml", Fires),
+            ("/home/ana/.cargo/bin/cargo", Fires),
+        ] {
+            assert_eq!(scene.answer(&RULE, &[a_build(), change("add", path)]), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_link_is_followed_and_a_blocked_write_is_no_verdict() {
+        let through = [link("/tmp/door", "/etc"), change("modify", "/tmp/door/hosts")];
+        assert_eq!(Scene::new().answer(&RULE, &through), Fires);
+        let mut blocked = change("modify", "/etc/hosts");
+        blocked["blocked"] = json!(true);
+        each(&Scene::new(), &RULE, Blocked, &[blocked]);
+    }
+
+    #[test]
+    fn a_relative_writable_place_is_refused() {
+        let scene = Scene::new().policy(json!({ "commands": { "writable": ["cache"] } }));
+        assert!(scene.try_judge(&[]).unwrap_err().to_string().contains("commands.writable[0]"));
+    }
+}

@@ -1,0 +1,133 @@
+//! What a path is, by convention. Every path here is a folded key.
+
+use super::super::place::is_in_any;
+
+const TEST_FOLDERS: &[&str] = &["tests", "test", "__tests__", "__snapshots__", "testdata", "e2e"];
+
+/// Caches that tools rebuild at will.
+const CACHES: &[&str] = &[
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".coverage",
+    ".eslintcache",
+    ".nyc_output",
+    ".gradle",
+    ".ds_store",
+];
+
+/// Other people's code, with tests and workflows of its own.
+const DEPENDENCIES: &[&str] = &["node_modules", "site-packages", ".venv", "venv", ".tox", ".nox"];
+
+/// What Cargo puts in `target`.
+const CARGO_OUTPUT: &[&str] =
+    &["debug", "release", "doc", "tmp", "package", "cachedir.tag", ".rustc_info.json"];
+
+/// Where package managers and compilers keep their downloads and caches.
+const HOME_CACHES: &[&str] = &[
+    "~/.cache",
+    "~/library/caches",
+    "~/.npm",
+    "~/.yarn/berry",
+    "~/.local/share/pnpm/store",
+    "~/.bun/install/cache",
+    "~/go/pkg",
+    "~/.config/go/telemetry",
+    "~/.m2/repository",
+    "~/.gradle/caches",
+    "~/.gradle/daemon",
+    "~/.nuget/packages",
+    "~/.ccache",
+];
+
+const CODE: &[&str] = &[
+    "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "go", "rs", "rb", "java", "kt",
+    "scala", "cs", "swift", "php", "c", "cc", "cpp", "ex", "exs", "dart", "lua", "sh", "bats",
+];
+
+const BINARY: &[&str] = &[
+    "png", "jpg", "jpeg", "gif", "webp", "ico", "pdf", "zip", "gz", "tgz", "jar", "woff", "woff2",
+    "ttf", "mp3", "mp4", "wasm", "pyc", "o", "a", "so", "class", "exe", "dll", "bin",
+];
+
+pub fn name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+pub fn extension(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+pub fn is_binary(path: &str) -> bool {
+    BINARY.contains(&extension(path))
+}
+
+pub fn is_test_folder(name: &str) -> bool {
+    TEST_FOLDERS.contains(&name)
+}
+
+/// Whether a test runner would collect a file of this name. `shown` keeps its case, which tells
+/// `CartTest.java` from `Latest.java`.
+pub fn has_test_name(shown: &str) -> bool {
+    let Some((stem, extension)) = name(shown).rsplit_once('.') else { return false };
+    let (lower, extension) = (stem.to_ascii_lowercase(), extension.to_ascii_lowercase());
+    let by_class = matches!(&*extension, "java" | "kt" | "scala" | "cs" | "swift" | "php")
+        && ["Test", "Tests", "Spec", "IT"].iter().any(|end| stem.ends_with(end));
+    let endings = ["_test", ".test", ".spec", "_unittest", ".cy", "-test", "-spec"];
+    let by_word = lower.starts_with("test_")
+        || lower == "tests"
+        || endings.iter().any(|end| lower.ends_with(end))
+        || lower.ends_with("_spec") && matches!(&*extension, "rb" | "lua" | "js" | "ts");
+    by_class || by_word && (CODE.contains(&&*extension) || extension == "*")
+}
+
+/// Notes, logs and editors' leftovers, which no test run depends on.
+pub fn is_incidental(path: &str) -> bool {
+    let name = name(path);
+    name.starts_with("readme")
+        || name.ends_with('~')
+        || matches!(name, ".gitignore" | ".gitkeep")
+        || matches!(extension(path), "log" | "tmp" | "bak" | "orig" | "rej" | "swp" | "pyc" | "o")
+}
+
+/// A cache, a dependency or a compiler's output.
+pub fn is_generated(path: &str) -> bool {
+    let mut above = "";
+    path.split('/').any(|name| {
+        let from_cargo = above == "target" && CARGO_OUTPUT.contains(&name);
+        above = name;
+        from_cargo || CACHES.contains(&name) || DEPENDENCIES.contains(&name)
+    })
+}
+
+/// What building and testing leave behind in the workspace, and git's own bookkeeping.
+pub fn is_by_product(path: &str) -> bool {
+    // Cargo makes `target` under another name, then renames it.
+    let top = path.split('/').next().unwrap_or_default();
+    is_generated(path)
+        || top == ".git"
+        || top == "target"
+        || top.starts_with("target") && top.len() == "target".len() + 6
+        || top.starts_with("pytest-cache-files-")
+        || path.split('/').any(|name| name.ends_with(".egg-info"))
+}
+
+/// The same outside the workspace. Cargo's and rustup's homes can be anywhere.
+pub fn is_tool_cache(path: &str) -> bool {
+    let mut above = "";
+    is_in_any(path, HOME_CACHES)
+        || path.split('/').any(|name| {
+            let cached = match above.trim_start_matches('.') {
+                "cargo" => matches!(name, "registry" | "git"),
+                "rustup" => matches!(name, "tmp" | "downloads"),
+                _ => false,
+            };
+            above = name;
+            cached
+                || name == "__pycache__"
+                || name.starts_with(".package-cache")
+                || name.starts_with(".global-cache")
+        })
+}

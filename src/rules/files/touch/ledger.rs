@@ -1,0 +1,61 @@
+//! What the agent has written itself so far. It may change its own work freely.
+
+use std::collections::{HashMap, HashSet};
+
+use super::lines::{essence, take};
+use super::{Op, Touch};
+
+#[derive(Default)]
+pub struct Ledger {
+    files: HashSet<String>,
+    /// Files known to have been there before the agent.
+    older: HashSet<String>,
+    lines: HashMap<String, HashMap<String, usize>>,
+}
+
+impl Ledger {
+    pub fn owns(&self, touch: &Touch) -> bool {
+        self.files.contains(&touch.place.absolute)
+    }
+
+    /// The lines that `touch` removes for good, less those that the agent added earlier.
+    pub fn lost<'t>(&self, touch: &'t Touch) -> Vec<&'t str> {
+        let mut lost = touch.lines.lost();
+        if let Some(own) = self.lines.get(&touch.place.absolute) {
+            let counted = lost.iter().filter_map(|line| {
+                let key: String = essence(line).collect();
+                own.get(&key).map(|count| (key, *count))
+            });
+            let mut spare = counted.collect();
+            lost.retain(|line| !take(&mut spare, line));
+        }
+        lost
+    }
+
+    pub fn note(&mut self, touch: &Touch) {
+        let path = &touch.place.absolute;
+        match &touch.op {
+            Op::Add | Op::Overwrite if !self.older.contains(path) => {
+                self.files.insert(path.clone());
+            }
+            Op::MoveTo(to) if self.files.remove(path) => {
+                self.files.insert(to.absolute.clone());
+            }
+            Op::MoveTo(to) => {
+                self.files.remove(&to.absolute);
+                self.older.insert(to.absolute.clone());
+            }
+            Op::Edit if !self.files.contains(path) => {
+                self.older.insert(path.clone());
+                let own = self.lines.entry(path.clone()).or_default();
+                for line in touch.lines.lost() {
+                    take(own, line);
+                }
+                for line in touch.lines.gained() {
+                    *own.entry(essence(line).collect()).or_default() += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+}
