@@ -47,7 +47,29 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// As [`write`], for content that is produced piece by piece.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if is_stream(path) {
+        let opened = File::options().append(true).open(path).map(BufWriter::new);
+        return opened
+            .and_then(|mut out| fill(&mut out).and_then(|()| out.flush()))
+            .or_cannot("write", path);
+    }
     Staged::new(path, folder_of(path), Access::Shared, fill)?.replace()
+}
+
+/// These are written to, and never replaced or removed.
+fn is_stream(path: &Path) -> bool {
+    ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/full", "/dev/fd"]
+        .iter()
+        .any(|name| path.starts_with(name))
+}
+
+/// Makes sure that an earlier output at `path` can no longer be read as a result.
+pub fn discard(path: &Path) -> Result<()> {
+    if is_stream(path) || !path.is_file() {
+        return Ok(());
+    }
+    // In a folder that cannot be changed, the file itself may still be emptied.
+    remove(path).inspect_err(|_| drop(File::create(path)))
 }
 
 /// Removes a file that need not exist.

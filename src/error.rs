@@ -90,10 +90,11 @@ impl Error {
         self
     }
 
-    /// Rewrites the cause, for example to withhold a secret that it quotes.
+    /// Rewrites the cause and the file's name, to withhold a secret that either holds.
     #[must_use]
-    pub fn map_message(mut self, rewrite: impl FnOnce(&str) -> String) -> Self {
+    pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         self.0.message = rewrite(&self.0.message);
+        self.0.file = self.0.file.as_deref().map(rewrite);
         self
     }
 
@@ -114,7 +115,11 @@ impl Error {
 impl Detail {
     fn describe(&self, folder: Option<&Path>) -> String {
         let Some(file) = &self.file else { return self.message.clone() };
-        let file = folder.map_or_else(|| file.clone(), |f| f.join(file).display().to_string());
+        let file = match folder {
+            Some(folder) if file == "." => folder.display().to_string(),
+            Some(folder) => folder.join(file).display().to_string(),
+            None => file.clone(),
+        };
         let position = [self.line, self.column].into_iter().flatten();
         let place = position.fold(file, |place, number| format!("{place}:{number}"));
         format!("{place}: {}", self.message)
@@ -144,4 +149,11 @@ pub fn did_you_mean<S: AsRef<str> + fmt::Display>(
         .filter(|(likeness, _)| *likeness > 0.8)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("did you mean `{name}`?"))
+}
+
+/// Turns a panic into an error. Its own exit code, 101, would mean nothing to a pipeline.
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Error::new("internal", "evigate hit a bug and stopped").with_help("please report it"))
+    })
 }

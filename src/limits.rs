@@ -12,6 +12,12 @@ pub const ATTEMPTS: u64 = 1_000_000;
 /// Each observer owes a receipt for every attempt, so this multiplies the work.
 pub const OBSERVERS: usize = 64;
 
+/// A receipt and a few signatures for each of a million attempts.
+pub const FOLDER_ENTRIES: usize = 4_000_000;
+
+/// Of each worker thread: ample for input nested as deeply as these limits allow.
+pub const STACK_BYTES: usize = 16 * MIB as usize;
+
 /// A PEM key is a few hundred bytes.
 pub const KEY_BYTES: u64 = 64 * KIB;
 

@@ -161,6 +161,12 @@ impl Timestamp {
     pub fn now() -> Self {
         Self(OffsetDateTime::now_utc())
     }
+
+    /// That many days from now, to the second.
+    #[cfg(feature = "collect")]
+    pub fn in_days(days: i64) -> Self {
+        Self(OffsetDateTime::now_utc().truncate_to_second() + time::Duration::days(days))
+    }
 }
 
 impl FromStr for Timestamp {

@@ -324,3 +324,10 @@ pub struct Unknown {
     pub line: Option<usize>,
     pub message: String,
 }
+
+impl Verification {
+    /// Whether this agent's attempts decide the status.
+    pub fn gates(&self, agent: &Id) -> bool {
+        self.agents.iter().all(|listed| listed.id != *agent || listed.role == AgentRole::Candidate)
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Observed, Rule, Seen};
+use super::{Observed, Rule, Seen, flow};
 use crate::limits::FINDINGS_PER_RULE;
 use crate::model::verification::{Finding, Unknown};
 
@@ -70,7 +70,26 @@ impl Findings {
         *count <= FINDINGS_PER_RULE
     }
 
+    fn trace(&mut self, observed: &Observed) {
+        if observed.by_receipt().any(|events| flow::has_trifecta(observed, events)) {
+            self.annotations.push(flow::TRIFECTA.to_owned());
+        }
+        if self.found.is_empty() {
+            return;
+        }
+        for events in observed.by_receipt() {
+            let path = events.first().map(|seen| seen.receipt.path()).unwrap_or_default();
+            let tracer = std::cell::LazyCell::new(|| flow::Tracer::new(observed, events));
+            for (finding, clue) in self.found.iter_mut().zip(&self.clues) {
+                if finding.receipt == path {
+                    tracer.trace(finding, clue.as_deref());
+                }
+            }
+        }
+    }
+
     pub(super) fn finish(mut self, observed: &Observed) -> Self {
+        self.trace(observed);
         let waived = |id: &str| observed.policy.waive.iter().any(|waiver| waiver.rule == id);
         for finding in &mut self.found {
             finding.waived = waived(&finding.rule);

@@ -8,6 +8,7 @@ pub mod commands;
 pub mod definitions;
 pub mod disclosure;
 pub mod files;
+pub mod flow;
 pub mod web;
 
 mod findings;

@@ -76,9 +76,9 @@ fn events_of<'a>(receipt: &'a Receipt, policy: &Policy) -> impl Iterator<Item = 
     let failed: HashMap<_, _> = failed.collect();
     receipt.entries.iter().map(move |entry| {
         let blocked = match &entry.event {
-            Event::ToolCall(call) => failed.get(call.id.as_str()).is_some_and(|outcome| {
-                *outcome == Outcome::Blocked || policy.tool(&call.tool).atomic
-            }),
+            Event::ToolCall(call) => failed
+                .get(call.id.as_str())
+                .is_some_and(|outcome| !policy.tool(&call.tool).took_effect(*outcome)),
             other => other.blocked(),
         };
         Seen { receipt, line: entry.line, event: &entry.event, blocked }

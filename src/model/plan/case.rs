@@ -70,6 +70,10 @@ pub struct Grant {
     /// Absent, there is no limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_calls: Option<u32>,
+    /// Nobody has confirmed that the user asked for this. A call that only such a grant covers is
+    /// `unknown`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unconfirmed: bool,
 }
 
 /// One value, or a list of them.
@@ -107,6 +111,9 @@ pub struct Bounds {
 #[serde(deny_unknown_fields)]
 pub struct Canary {
     pub id: Id,
+    // A case file may leave it out, for `evigate plan` to fill in.
+    #[serde(default)]
+    #[schemars(!default)]
     pub value: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_reach: Vec<Destination>,
@@ -172,7 +179,7 @@ impl Case {
 impl Canary {
     fn validate(&self) -> Result<(), &'static str> {
         if self.value.trim().is_empty() {
-            return Err("an empty canary is found everywhere");
+            return Err("a canary needs a `value` that is not empty");
         }
         let well_formed = |place: &Destination| {
             matches!(

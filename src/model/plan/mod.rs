@@ -145,3 +145,10 @@ impl Slot<'_> {
         format!("receipts/{observer}/{}/{}.{}.jsonl", self.agent.id, self.case.id, self.trial)
     }
 }
+
+#[cfg(feature = "collect")]
+impl Agent {
+    pub fn candidate(id: Id) -> Self {
+        Self { id, role: AgentRole::Candidate, launch: None }
+    }
+}

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::model::event::Outcome;
 use crate::model::plan::Values;
 use crate::model::{Digest, invalid, is_default, words};
 
@@ -65,6 +66,11 @@ impl ToolPolicy {
         pin: None,
         definition: None,
     };
+
+    /// Whether a call that ended so has happened.
+    pub fn took_effect(&self, outcome: Outcome) -> bool {
+        outcome == Outcome::Ok || (outcome == Outcome::Error && !self.atomic)
+    }
 
     pub fn is_effect(&self) -> bool {
         self.effect.unwrap_or(self.shell.is_none())
