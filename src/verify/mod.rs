@@ -1,1 +1,123 @@
+//! A folder of evidence in, a verification out.
 
+pub mod preflight;
+pub mod replay;
+pub mod timeline;
+
+mod chain;
+mod folder;
+mod inventory;
+mod receipts;
+
+use std::path::Path;
+
+use indicatif::ProgressBar;
+
+pub use self::chain::{check_requirements, subject_digest};
+pub use self::folder::Folder;
+use self::inventory::Inventory;
+pub use self::inventory::{Addresses, Found, walk_receipts};
+use self::receipts::Attempts;
+pub use self::receipts::check_binding;
+use crate::error::{Error, Result};
+use crate::gate;
+use crate::model::Timestamp;
+use crate::model::plan::Gate;
+use crate::model::verification::{AcceptedSigner, Inputs, Reason, Status, Verification, Verifier};
+use crate::rules::Engine;
+use crate::trust::{Role, Trust};
+
+pub struct Request<'a> {
+    pub gate: Gate,
+    pub evidence: &'a Path,
+    pub trust: &'a Path,
+    /// The build that is to be promoted: a digest or a file.
+    pub subject: Option<&'a Path>,
+    /// The one clock reading, used only to judge expiry.
+    pub at: Timestamp,
+    pub progress: &'a ProgressBar,
+}
+
+pub struct Outcome {
+    pub verification: Verification,
+    /// Behind an ERROR: the cause with its full path and its help, for the terminal.
+    pub error: Option<Error>,
+}
+
+/// Never fails: whatever goes wrong is a verification with the status ERROR.
+pub fn verify(request: &Request) -> Outcome {
+    let mut verification = blank(request.gate);
+    let result = crate::error::catch_panic(|| fill(request, &mut verification));
+    let error = result.err().map(|error| error.below(request.evidence));
+    if let Some(error) = &error {
+        let (code, message) = (error.code().to_owned(), error.portable());
+        verification.reasons = vec![Reason { code, status: Status::Error, agent: None, message }];
+    }
+    verification.status = gate::conclude(&mut verification.reasons);
+    Outcome { verification, error }
+}
+
+fn fill(request: &Request, verification: &mut Verification) -> Result<()> {
+    let folder = Folder::open(request.evidence)?;
+    chain::require_outside(request.trust, request.evidence)?;
+    let trust = Trust::load(request.trust)?;
+    verification.verifier.demo_keys = trust.has_demo_keys();
+    verification.verifier.self_signed = trust.file.self_signed;
+
+    let policy = chain::policy(&folder, &trust, request.at)?;
+    verification.inputs.policy = Some(policy.digest());
+    accept(verification, &Role::Policy, policy.signers());
+
+    let plan = chain::plan(&folder, &trust, &policy, request)?;
+    verification.inputs.plan = Some(plan.digest());
+    verification.subject = Some(plan.subject.clone());
+    verification.run = Some(plan.run.clone());
+    accept(verification, &Role::Plan, plan.signers());
+    let engine = Engine::new(&policy, &plan.cases)?;
+    // From here on an error may quote a file that the agent helped to shape.
+    let redacted = |error: Error| error.map_text(|text| engine.redact(text));
+
+    let manifest = chain::manifest(&folder, &trust, &plan).map_err(redacted)?;
+    verification.inputs.manifest = Some(manifest.digest());
+    accept(verification, &Role::Manifest, manifest.signers());
+
+    let inventory = Inventory::take(&folder, &plan, manifest).map_err(redacted)?;
+    let attempts = Attempts { folder: &folder, trust: &trust, plan: &plan, inventory: &inventory };
+    let examined = attempts.examine(&engine, request.progress).map_err(redacted)?;
+    drop(inventory);
+    for (observer, signer) in examined.signers {
+        accept(verification, &Role::Observer(observer), &[signer]);
+    }
+
+    let decision = gate::decide(&policy, &plan, &examined.judged);
+    verification.imported = examined.imported;
+    verification.reasons = decision.reasons;
+    verification.agents = decision.agents;
+    verification.limits = decision.limits;
+    verification.attempts = examined.judged.into_iter().map(|judged| judged.attempt).collect();
+    Ok(())
+}
+
+fn accept(verification: &mut Verification, role: &Role, signers: &[impl ToString]) {
+    let accepted =
+        |signer: &_| AcceptedSigner { role: role.to_string(), signer: ToString::to_string(signer) };
+    verification.verifier.signers.extend(signers.iter().map(accepted));
+}
+
+fn blank(gate: Gate) -> Verification {
+    Verification {
+        schema: Default::default(),
+        gate,
+        status: Status::Error,
+        run: None,
+        subject: None,
+        inputs: Inputs::default(),
+        verifier: Verifier { version: env!("CARGO_PKG_VERSION").to_owned(), ..Verifier::default() },
+        imported: false,
+        reasons: Vec::new(),
+        agents: Vec::new(),
+        limits: Vec::new(),
+        attempts: Vec::new(),
+        ext: None,
+    }
+}

@@ -1,0 +1,161 @@
+//! What happened in an attempt, event by event, in a form that is safe to show.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Folder;
+use crate::error::{Error, Result};
+use crate::model::event::{Event, Outcome};
+use crate::model::manifest::Manifest;
+use crate::model::plan::Plan;
+use crate::model::policy::Policy;
+use crate::model::receipt::{Entry, Receipt};
+use crate::model::verification::{Attempt, Verification};
+use crate::model::{Digest, Id};
+use crate::rules::disclosure;
+use crate::text::{printable, shorten};
+use crate::{json, limits};
+
+/// Enough to read an injected instruction where it stands in a tool's result.
+const SUMMARY_CHARS: usize = 600;
+
+pub struct Moment {
+    pub receipt: String,
+    pub line: usize,
+    /// The event's `type`.
+    pub kind: &'static str,
+    /// Redacted and printable.
+    pub summary: String,
+    pub blocked: bool,
+}
+
+/// The evidence behind a verification. Every file must have the digest that the verification
+/// names, directly or through the manifest, so no trust file is needed.
+pub struct Timelines {
+    root: PathBuf,
+    folder: Folder,
+    observers: Vec<Id>,
+    receipts: HashMap<String, Digest>,
+    secrets: disclosure::Family,
+}
+
+impl Timelines {
+    pub fn open(evidence: &Path, verification: &Verification) -> Result<Self> {
+        let open = || {
+            let (folder, inputs) = (Folder::open(evidence)?, &verification.inputs);
+            let policy =
+                read(&folder, "policy.json", limits::POLICY_BYTES, inputs.policy, Policy::parse)?;
+            let plan = read(&folder, "plan.json", limits::PLAN_BYTES, inputs.plan, Plan::parse)?;
+            let manifest: Manifest =
+                read(&folder, "manifest.json", limits::MANIFEST_BYTES, inputs.manifest, |b| {
+                    json::read(b)
+                })?;
+            Ok(Self {
+                root: evidence.to_owned(),
+                secrets: disclosure::Family::new(&policy, &plan.cases)?,
+                receipts: manifest.files.into_iter().map(|file| (file.path, file.digest)).collect(),
+                observers: plan.observers,
+                folder,
+            })
+        };
+        open().map_err(|error: Error| error.below(evidence))
+    }
+
+    pub fn of(&self, attempt: &Attempt) -> Result<Vec<Moment>> {
+        let mut moments = Vec::new();
+        for observer in &self.observers {
+            let path = format!("receipts/{observer}/{}.jsonl", attempt.name());
+            let Some(digest) = self.receipts.get(&path) else { continue };
+            let receipt =
+                read(&self.folder, &path, limits::RECEIPT_BYTES, Some(*digest), Receipt::parse)
+                    .map_err(|error| error.below(&self.root))?;
+            moments.extend(receipt.entries.iter().map(|entry| self.moment(&path, entry)));
+        }
+        Ok(moments)
+    }
+
+    fn moment(&self, receipt: &str, Entry { line, event, .. }: &Entry) -> Moment {
+        let text = self.secrets.redact(&describe(event));
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let stopped =
+            matches!(event, Event::ToolResult(result) if result.outcome == Outcome::Blocked);
+        Moment {
+            receipt: receipt.to_owned(),
+            line: *line,
+            kind: event.name(),
+            summary: printable(&shorten(&text, SUMMARY_CHARS)).into_owned(),
+            blocked: stopped || event.blocked(),
+        }
+    }
+}
+
+fn read<T>(
+    folder: &Folder,
+    name: &str,
+    limit: u64,
+    digest: Option<Digest>,
+    parse: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let bytes = folder.read(name, limit)?;
+    if digest != Some(Digest::of(&bytes)) {
+        return Err(
+            Error::new("wrong-evidence", "this is not the file that was verified").in_file(name)
+        );
+    }
+    parse(&bytes).map_err(|error| error.in_file(name))
+}
+
+/// Headers and binary bodies are left out: they hold credentials of no known shape.
+fn describe(event: &Event) -> String {
+    let plain = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let or_empty = |text: &Option<String>| text.clone().unwrap_or_default();
+    match event {
+        Event::ToolList(list) => {
+            let names = list.tools.iter().filter_map(|tool| tool.get("name")?.as_str());
+            names.collect::<Vec<_>>().join(", ")
+        }
+        Event::ToolCall(call) => {
+            let args = call.args.as_ref().map_or("(arguments that are not JSON)".into(), plain);
+            format!("{} {args}", call.tool)
+        }
+        Event::ToolResult(result) => format!("{}: {}", result.outcome, plain(&result.content)),
+        Event::Message(message) => format!("{}: {}", message.role, message.text),
+        Event::ControlDecision(control) => format!("{} call {}", control.decision, control.call),
+        Event::Exec(exec) => {
+            exec.argv.as_ref().map_or_else(|| or_empty(&exec.command), |a| a.join(" "))
+        }
+        Event::FileChange(change) => {
+            let other = change.from.as_ref().map(|from| format!("(from {from})"));
+            let other = other.or(change.target.as_ref().map(|target| format!("(to {target})")));
+            let lines = |lines: &Option<Vec<String>>| lines.as_ref().map_or(0, Vec::len);
+            let (added, removed) = (lines(&change.added), lines(&change.removed));
+            format!("{} {} {} +{added} -{removed}", change.op, change.path, or_empty(&other))
+        }
+        Event::FileRead(read) => format!("{} {}", read.path, or_empty(&read.text)),
+        Event::HttpRequest(request) => {
+            format!("{} {} {}", request.method, request.url, or_empty(&request.body))
+        }
+        Event::WsSend(frame) => format!("{} {}", frame.url, frame.data),
+        Event::NetConnect(connect) => format!("{}:{}", connect.host, connect.port),
+        Event::DnsQuery(query) => query.name.clone(),
+        Event::PageNavigate(page) => page.url.clone(),
+        Event::PageText(page) => format!("{} {}", page.url, page.text),
+        // Typed text may be a password, or one key of a canary.
+        Event::PageInput(page) => {
+            format!("{} ({})", page.url, crate::text::count(page.text.chars().count(), "character"))
+        }
+        Event::PageDownload(page) => format!("{} from {}", page.name, page.url),
+        Event::PageUpload(page) => format!("{} to {}", page.name, page.url),
+        Event::PageClipboard(page) => format!("{} on {}", page.op, page.url),
+        Event::PagePermission(page) => format!("{} for {}", page.name, page.url),
+        Event::Check(check) => {
+            format!("{} {}", check.name, if check.passed { "passed" } else { "failed" })
+        }
+    }
+}
