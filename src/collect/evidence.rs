@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::recording::{Recording, encode};
+use super::roster::Place;
 use crate::disk::{self, Access, Staged};
 use crate::error::{Error, IoContext, Result, did_you_mean};
 use crate::limits;
@@ -12,6 +15,7 @@ use crate::model::policy::Policy;
 use crate::model::receipt::Receipt;
 use crate::model::{Digest, Id};
 use crate::trust::{self, PrivateKey};
+use crate::verify::Addresses;
 
 /// A folder with a policy and a plan that is bound to it. Their signatures are for the gate to
 /// check: nothing that is made from a forged plan can pass there.
@@ -64,6 +68,30 @@ impl Evidence {
                 .with_help("a receipt is never replaced; use another trial or a new plan"));
         }
         Ok(())
+    }
+
+    /// Stores many recordings, once it is known that every one has its place.
+    pub fn add_receipts(
+        &self,
+        observer: &Id,
+        placed: Vec<(Place, Recording)>,
+        key: &PrivateKey,
+    ) -> Result<()> {
+        let addresses = Addresses::new(&self.plan);
+        let locate = |(place, recording): (Place, Recording)| {
+            let Place { agent, case, trial } = place;
+            let found = addresses.slot(observer, &agent, &case, trial);
+            let slot = found.map_or_else(|| self.slot(observer, &agent, &case, trial), Ok)?;
+            self.require_vacant(observer, slot)?;
+            Ok((slot, recording))
+        };
+        let located = placed.into_iter().map(locate).collect::<Result<Vec<_>>>()?;
+        let stored = located.into_par_iter().map(|(slot, recording)| {
+            let source = recording.source.clone().unwrap_or_default();
+            let stored = self.add_receipt(observer, slot, recording, key);
+            stored.map(drop).map_err(|error| error.with_help(format!("it is made from {source}")))
+        });
+        stored.collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Signs a recording as the receipt for `slot`, and stores it whole or not at all.

@@ -1,0 +1,63 @@
+//! Signs files, and finds the signatures that they have.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::write_signed;
+use crate::error::{IoContext, Result};
+use crate::trust::{self, PrivateKey};
+use crate::{disk, json, limits};
+
+/// Signs the file's exact bytes, and returns where the signature went. Another signer's signature
+/// of the same bytes is kept, and this one goes beside it.
+pub fn sign_file(path: &Path, key: &PrivateKey, name: Option<&str>) -> Result<PathBuf> {
+    let bundle = trust::sign(key, &disk::read(path, limits::VERIFICATION_BYTES)?)?;
+    let mut target = trust::signature_path(path, name);
+    if name.is_none() && is_a_cosigners(&target, &json::read(&bundle)?) {
+        let name: String = key.public().fingerprint()?.hex().chars().take(12).collect();
+        target = trust::signature_path(path, Some(&name));
+    }
+    disk::write(&target, &bundle).map(|()| target)
+}
+
+fn is_a_cosigners(path: &Path, ours: &Value) -> bool {
+    let existing =
+        disk::read(path, limits::BUNDLE_BYTES).and_then(|bytes| json::read::<Value>(&bytes));
+    existing.is_ok_and(|theirs| {
+        let digest = "/messageSignature/messageDigest";
+        let is_stale =
+            theirs.pointer(digest).is_some_and(|signed| Some(signed) != ours.pointer(digest));
+        !is_stale && theirs.get("verificationMaterial") != ours.get("verificationMaterial")
+    })
+}
+
+/// For each signature of `path`: what its name adds to the file's, and its bytes.
+pub fn signatures_beside(path: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    let (folder, file) =
+        (disk::folder_of(path), path.file_name().unwrap_or_default().to_string_lossy());
+    let mut signatures = Vec::new();
+    for entry in fs::read_dir(folder).or_cannot("list the folder", folder)? {
+        let name =
+            entry.or_cannot("list the folder", folder)?.file_name().to_string_lossy().into_owned();
+        if trust::signed_file_names(&name).any(|signed| signed == file) {
+            let bytes = disk::read(&folder.join(&name), limits::BUNDLE_BYTES)?;
+            signatures.push((name.strip_prefix(&*file).unwrap_or_default().to_owned(), bytes));
+        }
+    }
+    Ok(signatures)
+}
+
+/// Writes a document of the evidence at `root`. Without a key it is left for another tool to sign.
+pub fn write_document(
+    root: &Path,
+    path: &Path,
+    bytes: &[u8],
+    key: Option<&PrivateKey>,
+) -> Result<()> {
+    match key {
+        Some(key) => write_signed(root, path, bytes, key),
+        None => disk::write(path, bytes),
+    }
+}
