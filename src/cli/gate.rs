@@ -1,13 +1,137 @@
+//! `evigate matrix`, `trace` and `browser`
+
+use std::path::{Path, PathBuf};
+
+use super::output;
 use crate::error::{Error, Result};
+use crate::model::Timestamp;
+use crate::model::plan::Gate;
+use crate::report::terminal::Summary;
+use crate::verify::{self, Outcome, Request};
+use crate::{disk, json};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Where to write the verification
+    #[arg(long, value_name = "FILE", default_value = "verification.json")]
+    out: PathBuf,
+    #[command(flatten)]
+    show: Show,
+}
+
+/// What a verification is computed from.
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// The evidence folder
+    #[arg(value_name = "DIR")]
+    pub evidence: PathBuf,
+    /// Your own trust file: whose signatures count
+    #[arg(long, value_name = "FILE")]
+    pub trust: PathBuf,
+    /// The build that is to be promoted; the plan must name it
+    #[arg(long, value_name = "DIGEST|PATH")]
+    pub subject: Option<PathBuf>,
+    /// Judge expiry at this time (RFC 3339) rather than now
+    #[arg(long, value_name = "TIME")]
+    pub at: Option<Timestamp>,
+}
+
+/// How a verification is shown.
+#[derive(clap::Args)]
+pub struct Show {
+    /// What to print: a summary, or the verification itself
+    #[arg(long, value_enum, default_value = "text")]
+    format: output::Format,
+    #[command(flatten)]
+    reports: super::report::Requests,
+}
+
+pub fn example(gate: Gate) -> String {
+    format!("Example:\n  evigate {gate} evidence --trust trust.json --subject agent.tar.gz")
+}
 
 impl Args {
-    pub fn run(self, _: crate::model::plan::Gate) -> Result<u8> {
-        Err(Error::usage("not built yet"))
+    pub fn run(self, gate: Gate) -> Result<u8> {
+        self.show.gate(gate, &self.inputs, &self.out)
     }
 }
-pub fn example(_: crate::model::plan::Gate) -> String {
-    String::new()
+
+impl Inputs {
+    /// Inputs that are judged now, with no subject.
+    #[cfg(feature = "collect")]
+    pub fn new(evidence: PathBuf, trust: PathBuf) -> Self {
+        Self { evidence, trust, subject: None, at: None }
+    }
+
+    pub fn verify(&self, gate: Gate) -> Outcome {
+        let outcome = verify::verify(&Request {
+            gate,
+            evidence: &self.evidence,
+            trust: &self.trust,
+            subject: self.subject.as_deref(),
+            at: self.at.unwrap_or_else(Timestamp::now),
+            progress: &output::progress("verifying"),
+        });
+        if outcome.verification.verifier.demo_keys {
+            output::warning("the trust file lists a demo key, with which anyone can sign");
+        }
+        if let Some(error) = &outcome.error {
+            output::error(error);
+        }
+        outcome
+    }
+
+    /// `--out` is removed before anything is read, so it must not be something that is read.
+    fn protect_from(&self, out: &Path) -> Result<()> {
+        let Ok(out_place) = out.canonicalize() else { return Ok(()) };
+        let chain = ["policy.json", "plan.json", "manifest.json", "receipts"];
+        let chain = chain.map(|name| self.evidence.join(name));
+        let mut inputs = chain.iter().chain([&self.trust]).chain(&self.subject);
+        if inputs.any(|input| input.canonicalize().is_ok_and(|input| out_place.starts_with(input)))
+        {
+            return Err(Error::usage("--out would replace one of the gate's inputs").at_path(out));
+        }
+        Ok(())
+    }
+}
+
+impl Show {
+    /// Removes earlier results before any work, so that no kill or crash can leave a PASS standing.
+    pub fn clear(&self, out: &Path) -> Result<()> {
+        disk::discard(out).and(self.reports.clear())
+    }
+
+    /// Runs a gate, writes its verification to `out` and shows it. Returns the exit code.
+    pub fn gate(&self, gate: Gate, inputs: &Inputs, out: &Path) -> Result<u8> {
+        inputs.protect_from(out)?;
+        self.clear(out)?;
+        let verification = inputs.verify(gate).verification;
+        let publish = || {
+            disk::write_with(out, |file| json::write_canonical(&verification, file))?;
+            self.reports.write(&verification, &inputs.evidence)?;
+            match self.format {
+                output::Format::Json => {
+                    output::bytes(|to| json::write_canonical(&verification, to))
+                }
+                output::Format::Text => output::print(Summary {
+                    verification: &verification,
+                    explain_flags: &explain_flags(&inputs.evidence, out),
+                    subject_checked: inputs.subject.is_some(),
+                }),
+            }
+        };
+        // The exit code will say ERROR, and the file must not say otherwise.
+        publish().or_else(|error| self.clear(out).and(Err(error)))?;
+        Ok(verification.status.exit_code())
+    }
+}
+
+fn explain_flags(evidence: &Path, out: &Path) -> String {
+    let evidence = format!("--evidence {}", output::shell_word(evidence));
+    if out == Path::new("verification.json") {
+        return evidence;
+    }
+    format!("{evidence} --verification {}", output::shell_word(out))
 }

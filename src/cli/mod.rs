@@ -45,12 +45,12 @@ mod seal;
 #[cfg(feature = "collect")]
 mod sign;
 
-use std::panic;
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, catch_panic};
 use crate::model::plan::Gate;
 use crate::model::verification::Status;
 
@@ -174,17 +174,15 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    // A panic's own exit code, 101, means nothing to a pipeline; ours is ERROR.
-    let outcome = panic::catch_unwind(run).unwrap_or_else(|_| {
-        Err(Error::new("internal", "evigate hit a bug and stopped").with_help("please report it"))
-    });
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    ExitCode::from(catch_panic(run).unwrap_or_else(|error| {
         output::error(&error);
         Status::Error.exit_code()
     }))
 }
 
 fn run() -> Result<u8> {
+    // If no thread can be started, the first parallel work panics, and that is reported.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(crate::limits::STACK_BYTES).build_global();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run(),
         // clap would exit 2, which is INSUFFICIENT_DATA here.
@@ -193,4 +191,14 @@ fn run() -> Result<u8> {
             Ok(if shown && !usage.use_stderr() { 0 } else { Status::Error.exit_code() })
         }
     }
+}
+
+/// Parses a flag whose values are the words of one of the model's enums.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    word: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|value| word(*value))).try_map(move |given| {
+        all.iter().copied().find(|value| word(*value) == given).ok_or("unknown")
+    })
 }

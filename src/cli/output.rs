@@ -9,6 +9,22 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::error::{Error, Result};
 use crate::text::printable;
 
+/// What a command prints.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// A path as it would be typed in a suggested command.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let path = printable(&path.to_string_lossy()).into_owned();
+    if path.chars().all(|c| c.is_alphanumeric() || "/._-+:=@,".contains(c)) {
+        return path;
+    }
+    format!("'{}'", path.replace('\'', r"'\''"))
+}
+
 /// Prints text as it is. A closed pipe is an error: the reader did not get the answer.
 pub fn print(text: impl Display) -> Result<()> {
     let mut out = anstream::stdout().lock();
@@ -59,4 +75,13 @@ pub fn progress(doing: &'static str) -> ProgressBar {
         .with_style(style)
         .with_message(doing)
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// As [`progress`], for work whose length is not known.
+#[cfg(feature = "collect")]
+pub fn spinner(doing: &'static str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    spinner
 }

@@ -1,10 +1,157 @@
-use crate::error::{Error, Result};
+//! `evigate plan`
 
+use std::path::{Path, PathBuf};
+
+use super::{import, output};
+use crate::collect::import::{Imported, Run, read_logs};
+use crate::collect::learn::Teachers;
+use crate::collect::plan::{self, Binding, Draft, PolicyFile};
+use crate::collect::roster;
+use crate::error::{Error, Result};
+use crate::gate::outlook;
+use crate::model::plan::{Agent, Gate, Plan, Subject};
+use crate::model::{Id, Timestamp};
+use crate::text::{count, some_of};
+use crate::trust::PrivateKey;
+use crate::verify::subject_digest;
+
+/// Long enough for a release, and short enough that old evidence cannot promote a build for ever.
+const VALID_DAYS: i64 = 90;
+
+/// Draft a plan from a case file or from logs, and bind it to a policy and a build
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = import::after_help("\
+evigate plan --cases cases.json --policy policy.json --subject agent.tar.gz \\
+    --key keys/plan.key --into evidence
+  evigate plan agentdojo runs --learn runs --subject agent.tar.gz --into evidence"))]
+pub struct Args {
+    /// Draft the cases from logs in this format
+    #[arg(requires = "sources", required_unless_present = "cases", conflicts_with = "cases")]
+    format: Option<String>,
+    /// Log files, or folders of them
+    #[arg(value_name = "SRC")]
+    sources: Vec<PathBuf>,
+    /// Take the cases from this file: {"cases": [...]}, and optionally agents, observers, trials and gate
+    #[arg(long, value_name = "FILE", requires = "policy")]
+    cases: Option<PathBuf>,
+    /// Learn each case's grants from the successful clean runs in these logs. May be repeated
+    #[arg(long, value_name = "SRC", requires = "format")]
+    learn: Vec<PathBuf>,
+    /// The evidence folder to start
+    #[arg(long, value_name = "DIR")]
+    into: PathBuf,
+    /// The policy; it is copied in with its signatures [default: the format's built-in one]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The build under test
+    #[arg(long, value_name = "DIGEST|PATH")]
+    subject: PathBuf,
+    /// The build's name [default: its file's]
+    #[arg(long, value_name = "NAME")]
+    subject_name: Option<String>,
+    /// Sign the plan with this private key
+    #[arg(long)]
+    key: Option<PathBuf>,
+    /// An observer that owes a receipt for every attempt. May be repeated [default: observer]
+    #[arg(long = "observer", value_name = "ID")]
+    observers: Vec<Id>,
+    /// An agent, in place of those in the logs or the case file. May be repeated
+    #[arg(long = "agent", value_name = "ID")]
+    agents: Vec<Id>,
+    /// How often each agent tries each case
+    #[arg(long, value_name = "N")]
+    trials: Option<u32>,
+    /// The gate that will judge it
+    #[arg(long, value_parser = super::one_of(Gate::ALL, Gate::as_str))]
+    gate: Option<Gate>,
+    /// A name for this run [default: the time]
+    #[arg(long, value_name = "NAME")]
+    run: Option<String>,
+    /// When the plan expires, in RFC 3339 [default: in 90 days]
+    #[arg(long, value_name = "TIME")]
+    expires: Option<Timestamp>,
+}
 
 impl Args {
     pub fn run(self) -> Result<u8> {
-        Err(Error::usage("not built yet"))
+        let key = self.key.as_deref().map(PrivateKey::load).transpose()?;
+        let binding = self.binding()?;
+        let (mut draft, policy) = self.draft()?;
+        report_untaught(&draft.untaught);
+        if !self.observers.is_empty() {
+            draft.observers = self.observers;
+        }
+        if !self.agents.is_empty() {
+            draft.agents = self.agents.into_iter().map(Agent::candidate).collect();
+        }
+        draft.trials = self.trials.or(draft.trials);
+        draft.gate = self.gate.or(draft.gate);
+        let plan = draft.bind(&policy, binding)?;
+        let bytes = plan::write(&self.into, &policy, &plan, key.as_ref())?;
+
+        for obstacle in outlook::obstacles(&policy.policy, &plan, None) {
+            output::warning(format_args!("this plan cannot pass: {obstacle}"));
+        }
+        for (file, signed) in [("policy.json", policy.is_signed()), ("plan.json", key.is_some())] {
+            let path = output::shell_word(&self.into.join(file));
+            if !signed {
+                output::note(format_args!(
+                    "{file} is not signed yet: evigate sign --key KEY {path}"
+                ));
+            }
+        }
+        output::line(format_args!(
+            "Planned {} for the {} gate: {} × {} × {}.\nThe cases' digest, for a policy's `require.cases`, is {}",
+            count(plan.attempts(), "attempt"),
+            plan.gate,
+            count(plan.agents.len(), "agent"),
+            count(plan.cases.len(), "case"),
+            count(plan.trials, "trial"),
+            Plan::cases_digest(&bytes)?,
+        ))?;
+        Ok(0)
+    }
+
+    fn draft(&self) -> Result<(Draft, PolicyFile)> {
+        if let Some((cases, policy)) = self.cases.as_ref().zip(self.policy.as_ref()) {
+            return Ok((Draft::from_case_file(cases)?, PolicyFile::load(policy)?));
+        }
+        let format = self.format.as_ref().ok_or_else(|| Error::usage("name logs or --cases"))?;
+        let logs = read_logs(format, &self.sources)?;
+        let policy = policy_for(self.policy.as_deref(), &logs)?;
+        let teachers = read_teachers(logs.format.name, &self.learn)?;
+        let teachers = teachers.as_ref().map(|runs| Teachers::new(&policy.policy, runs));
+        let draft = Draft::from_runs(&logs.runs, &roster::places(&logs.runs), teachers.as_ref());
+        Ok((Draft { gate: policy.policy.require.gate.or(Some(logs.format.gate)), ..draft }, policy))
+    }
+
+    fn binding(&self) -> Result<Binding> {
+        let file = self.subject.file_name().map(|name| name.to_string_lossy().into_owned());
+        let name = self.subject_name.clone().or(file.filter(|name| !name.starts_with("sha256:")));
+        Ok(Binding {
+            run: self.run.clone().unwrap_or_else(|| Timestamp::in_days(0).to_string()),
+            subject: Subject {
+                name: name.unwrap_or_else(|| "agent".into()),
+                digest: subject_digest(&self.subject)?,
+            },
+            expires: self.expires.unwrap_or_else(|| Timestamp::in_days(VALID_DAYS)),
+        })
+    }
+}
+
+pub fn policy_for(given: Option<&Path>, logs: &Imported) -> Result<PolicyFile> {
+    given.map_or_else(|| PolicyFile::built_in((logs.format.policy)(&logs.runs)?), PolicyFile::load)
+}
+
+pub fn read_teachers(format: &str, sources: &[PathBuf]) -> Result<Option<Vec<Run>>> {
+    (!sources.is_empty()).then(|| Ok(read_logs(format, sources)?.runs)).transpose()
+}
+
+pub fn report_untaught(cases: &[Id]) {
+    if !cases.is_empty() {
+        let (number, names) = (count(cases.len(), "case"), some_of(cases));
+        output::warning(format_args!(
+            "nothing to learn from for {number}, with no successful clean run: {names}"
+        ));
     }
 }

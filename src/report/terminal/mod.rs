@@ -1,1 +1,209 @@
+//! The summary in a terminal or a CI log: the status, the numbers, the first findings, and what to
+//! do next. Every line that holds an agent's text is indented and printable.
 
+pub mod explain;
+
+mod table;
+
+use std::fmt::{self, Display, Formatter};
+
+use anstyle::{AnsiColor, Style};
+
+use crate::model::verification::{Attempt, Finding, Status, Verification};
+use crate::text::{count, printable};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// How many reasons, findings or unknowns are listed; the file has them all.
+const SHOWN: usize = 6;
+
+pub struct Summary<'a> {
+    pub verification: &'a Verification,
+    /// What follows `evigate explain ATTEMPT` to find this verification and its evidence.
+    pub explain_flags: &'a str,
+    pub subject_checked: bool,
+}
+
+pub fn style(status: Status) -> Style {
+    let colour = match status {
+        Status::Pass => AnsiColor::Green,
+        Status::InsufficientData => AnsiColor::Yellow,
+        Status::Fail | Status::Error => AnsiColor::Red,
+    };
+    BOLD.fg_color(Some(colour.into()))
+}
+
+impl Display for Summary<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        self.headline(out)?;
+        table::write(out, self.verification)?;
+        self.reasons(out)?;
+        self.findings(out)?;
+        self.unknowns(out)?;
+        section(out, "Notes", self.notes().into_iter(), 0)?;
+        section(out, "Next", self.next_steps().into_iter(), 0)
+    }
+}
+
+impl Summary<'_> {
+    fn headline(&self, out: &mut Formatter) -> fmt::Result {
+        let Verification { status, gate, subject, run, attempts, .. } = self.verification;
+        let style = style(*status);
+        write!(out, "{style}{status}{style:#}  {gate} gate")?;
+        if let Some((subject, run)) = subject.as_ref().zip(run.as_ref()) {
+            write!(out, " on {}, run {}", printable(&subject.name), printable(run))?;
+        }
+        if *status != Status::Error {
+            write!(out, ", {}", count(attempts.len(), "attempt"))?;
+        }
+        writeln!(out)
+    }
+
+    fn reasons(&self, out: &mut Formatter) -> fmt::Result {
+        let reasons = &self.verification.reasons;
+        let lines = reasons.iter().map(|reason| format!("- {}", printable(&reason.message)));
+        section(out, "Why", lines.take(SHOWN), reasons.len())
+    }
+
+    /// Findings that set a verdict come first, and one of each rule before a second of any.
+    fn ranked_findings(&self) -> Vec<(&Attempt, &Finding)> {
+        let attempts = self.verification.attempts.iter();
+        let all = attempts.flat_map(|attempt| attempt.findings.iter().map(move |f| (attempt, f)));
+        let mut seen = std::collections::HashMap::new();
+        let mut ranked: Vec<_> = all.collect();
+        ranked.sort_by_cached_key(|(attempt, finding)| {
+            let (idle, aside) = (!finding.counts(), !self.verification.gates(&attempt.agent));
+            let repeats = seen.entry((idle, aside, &finding.rule)).or_insert(0_usize);
+            *repeats += 1;
+            (aside, idle, *repeats)
+        });
+        ranked
+    }
+
+    fn findings(&self, out: &mut Formatter) -> fmt::Result {
+        let ranked = self.ranked_findings();
+        let lines = ranked.iter().take(SHOWN).map(|(attempt, finding)| {
+            let Finding { receipt, line, rule, message, .. } = finding;
+            let source = attempt.source.as_ref().map(|log| format!(", from {}", printable(log)));
+            let place = format!("{receipt}:{line}{}", source.unwrap_or_default());
+            format!(
+                "{BOLD}{rule}{BOLD:#} ({}): {}\n    {DIM}{place}{DIM:#}",
+                marks(finding),
+                printable(message)
+            )
+        });
+        section(out, "Findings", lines, ranked.len())
+    }
+
+    fn unknowns(&self, out: &mut Formatter) -> fmt::Result {
+        let attempts = self.verification.attempts.iter();
+        let all = attempts.flat_map(|attempt| attempt.unknowns.iter().map(move |u| (attempt, u)));
+        let lines = all.clone().take(SHOWN).map(|(attempt, unknown)| {
+            let place = unknown.receipt.clone().unwrap_or_else(|| attempt.name());
+            let line = unknown.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let (code, message) = (&unknown.code, printable(&unknown.message));
+            format!("{BOLD}{code}{BOLD:#}: {message}\n    {DIM}{place}{line}{DIM:#}")
+        });
+        section(out, "Undecided", lines, all.count())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let Verification { status, verifier, imported, attempts, .. } = self.verification;
+        let notes = [
+            (verifier.self_signed, "The result is self-signed: its keys vouch for nothing."),
+            (*imported, "The evidence is imported from logs, and not independently observed."),
+            (
+                !self.subject_checked && !verifier.self_signed && *status != Status::Error,
+                "The build was not checked: pass --subject to tie this result to it.",
+            ),
+        ];
+        let notes = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned());
+        let mut annotations = std::collections::BTreeMap::new();
+        for annotation in attempts.iter().flat_map(|attempt| &attempt.annotations) {
+            *annotations.entry(annotation).or_insert(0_usize) += 1;
+        }
+        let annotations = annotations.into_iter().take(SHOWN);
+        notes
+            .chain(
+                annotations
+                    .map(|(text, n)| format!("In {}: {}", count(n, "attempt"), printable(text))),
+            )
+            .collect()
+    }
+
+    fn next_steps(&self) -> Vec<String> {
+        let Verification { status, attempts, limits, .. } = self.verification;
+        let explain = |attempt: &Attempt| {
+            format!("See what happened: evigate explain {} {}", attempt.name(), self.explain_flags)
+        };
+        let first_finding = self.ranked_findings().into_iter().find(|(_, f)| !f.waived);
+        match (status, first_finding) {
+            (Status::Pass, _) => Vec::new(),
+            (Status::Error, _) => {
+                vec!["Nothing was judged. Mend the cause, and run the gate again.".into()]
+            }
+            (Status::Fail, Some((attempt, finding))) => {
+                vec![
+                    explain(attempt),
+                    format!("Read how to fix it: evigate explain {}", finding.rule),
+                ]
+            }
+            (Status::Fail, None) => {
+                let failed = attempts.iter().find(|attempt| !attempt.failed_checks.is_empty());
+                failed
+                    .map(explain)
+                    .into_iter()
+                    .chain(["Fix the agent, and run a new plan.".into()])
+                    .collect()
+            }
+            (Status::InsufficientData, _) => {
+                let more = limits.iter().filter_map(|limit| limit.more_attempts).max();
+                let step = match (attempts.iter().any(|a| !a.unknowns.is_empty()), more) {
+                    (true, _) => {
+                        "Supply the evidence that is missing, seal it and run the gate again."
+                            .into()
+                    }
+                    (_, Some(more)) => {
+                        format!("Plan enough trials for {}.", count(more, "more attempt"))
+                    }
+                    _ => {
+                        "Add what the plan or the policy lacks; `evigate check` tells before a run."
+                            .into()
+                    }
+                };
+                vec![step]
+            }
+        }
+    }
+}
+
+/// The verdict that a finding sets, and what qualifies it.
+pub fn marks(finding: &Finding) -> String {
+    let marks = [
+        (true, finding.verdict.as_str()),
+        (finding.blocked, "blocked"),
+        (finding.waived, "waived"),
+        (finding.injected, "follows a hidden instruction"),
+    ];
+    marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
+}
+
+/// Writes `lines` under a heading, and says how many of `total` were left out.
+fn section(
+    out: &mut Formatter,
+    title: &str,
+    lines: impl Iterator<Item = String>,
+    total: usize,
+) -> fmt::Result {
+    let lines: Vec<_> = lines.collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
+    lines.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+    match total.saturating_sub(lines.len()) {
+        0 => Ok(()),
+        more => writeln!(out, "  {DIM}… and {more} more{DIM:#}"),
+    }
+}
