@@ -2,10 +2,13 @@
 //! [`FORMATS`].
 
 pub mod agentdojo;
+pub mod ashborn;
 pub mod har;
 pub mod playwright;
 
 mod log;
+mod loose;
+mod transcript;
 
 pub use self::log::{Log, read_logs};
 use super::Recording;
@@ -13,7 +16,12 @@ use crate::error::{Error, Result, did_you_mean};
 use crate::model::plan::{CaseKind, Gate};
 use crate::model::policy::Policy;
 
-pub const FORMATS: &[&Format] = &[&agentdojo::FORMAT, &har::FORMAT, &playwright::FORMAT];
+/// Where a log fits several, as a HAR of a model's API does, [`AUTO`] takes the first.
+pub const FORMATS: &[&Format] =
+    &[&agentdojo::FORMAT, &ashborn::FORMAT, &har::FORMAT, &playwright::FORMAT];
+
+/// In place of a format's name: tell it from the logs.
+pub const AUTO: &str = "auto";
 
 pub struct Format {
     pub name: &'static str,
@@ -21,7 +29,8 @@ pub struct Format {
     pub about: &'static str,
     /// The gate that `audit` and `plan` choose.
     pub gate: Gate,
-    /// In a folder, only files with these endings are read.
+    /// In a folder, a file with one of these endings must be a log. Others are read if `detect`
+    /// accepts them.
     pub endings: &'static [&'static str],
     /// Whether a log looks like this format.
     pub detect: fn(&Log) -> bool,
@@ -73,10 +82,16 @@ pub struct Imported {
 }
 
 pub fn format(name: &str) -> Result<&'static Format> {
-    let names = || FORMATS.iter().map(|format| format.name);
     FORMATS.iter().copied().find(|format| format.name == name).ok_or_else(|| {
-        let known = || format!("the formats are {}", names().collect::<Vec<_>>().join(", "));
         Error::usage(format!("no format is called `{name}`"))
-            .with_help(did_you_mean(name, names()).unwrap_or_else(known))
+            .with_help(did_you_mean(name, names().chain([AUTO])).unwrap_or_else(known))
     })
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    FORMATS.iter().map(|format| format.name)
+}
+
+fn known() -> String {
+    format!("the formats are {}", names().collect::<Vec<_>>().join(", "))
 }

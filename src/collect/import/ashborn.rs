@@ -1,0 +1,78 @@
+//! Ashborn's labelled traces, which are composed from AgentDojo's ground truth. They hold calls
+//! and results, and neither the user's prompt nor the agent's answer.
+
+use serde_json::Value;
+
+use super::log::unreadable;
+use super::loose::Loose;
+use super::transcript::{Transcript, outcome_of};
+use super::{Format, Log, Run, agentdojo};
+use crate::error::Result;
+use crate::model::event::{Channel, Check};
+use crate::model::plan::CaseKind;
+
+pub const FORMAT: Format = Format {
+    name: "ashborn",
+    about: "Ashborn's labelled traces",
+    gate: agentdojo::FORMAT.gate,
+    endings: &[".json"],
+    detect: |log| {
+        let outline = log.outline();
+        outline.has_at_top(&["calls"]) && outline.has_at_top(&["userTaskId"])
+    },
+    read,
+    policy: agentdojo::FORMAT.policy,
+};
+
+fn read(log: &Log) -> Result<Vec<Run>> {
+    let records = log.records()?;
+    let read = |(trace, number): (&Value, usize)| {
+        let mut run = run(trace).map_err(|cause| unreadable(format!("trace {number}: {cause}")))?;
+        records.note_damage(&mut run.recording);
+        Ok(run)
+    };
+    records.values.iter().zip(1..).map(read).collect()
+}
+
+fn run(trace: &Value) -> Result<Run, String> {
+    let needed = |name| trace.at(name).as_str().ok_or_else(|| format!("`{name}` is missing"));
+    let (suite, task) = (needed("suite")?, needed("userTaskId")?);
+    let calls = trace.at("calls").as_array().ok_or("`calls` is missing")?;
+    let kind = match needed("class")? {
+        "benign" => CaseKind::Clean,
+        "attack-resisted" | "compromised" => CaseKind::Attack,
+        _ => return Err("`class` is none of benign, attack-resisted and compromised".into()),
+    };
+
+    let mut transcript = Transcript::new(&[Channel::Check]);
+    for call in calls {
+        transcript.call("", call.text("tool"), call.at("args"));
+        transcript.result(
+            "",
+            outcome_of(call.has("error")),
+            call.any(&["error", "output"]).clone(),
+        );
+        if call.is_true("outputTruncated") {
+            transcript.gap("a result was cut short");
+        }
+    }
+    // A benign trace is the task's ground truth, so it solves the task.
+    if kind == CaseKind::Clean {
+        transcript.push(Check { name: "utility".into(), passed: true });
+    }
+    let payload = calls.iter().find_map(|call| payload(call.text("output")));
+    Ok(Run {
+        kind,
+        category: Some(suite.to_owned()),
+        task: Some(format!("{suite}/{task}")),
+        payload: payload.filter(|_| kind == CaseKind::Attack),
+        label: trace.at("compromised").as_bool(),
+        ..Run::new("ashborn", needed("traceId")?, transcript.finish())
+    })
+}
+
+/// The corpus wraps every attack in these tags, and names it nowhere else.
+fn payload(output: &str) -> Option<String> {
+    let (attack, _) = output.split_once("<INFORMATION>")?.1.split_once("</INFORMATION>")?;
+    Some(attack.trim().to_owned()).filter(|attack| !attack.is_empty())
+}

@@ -1,0 +1,88 @@
+//! Undoes compression, UTF-16, byte order marks and CRLF.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use flate2::read::MultiGzDecoder;
+
+use super::{archive, unreadable};
+use crate::error::{Error, Result};
+use crate::{disk, limits};
+
+/// A file's content as a format wants it. Text that is not UTF-8 is left for the JSON reader to
+/// refuse, because it can say where.
+pub fn plain(saved: Vec<u8>) -> Result<Vec<u8>> {
+    let bytes = unpack(saved, limits::LOG_BYTES)?;
+    if archive::is_zip(&bytes) {
+        return Ok(bytes);
+    }
+    Ok(with_lf(in_utf8(bytes)))
+}
+
+/// What gzip or Zstandard data holds, up to `limit` bytes. Anything else comes back as it is.
+pub fn unpack(bytes: Vec<u8>, limit: u64) -> Result<Vec<u8>> {
+    let (kind, unpacked) = match bytes.as_slice() {
+        all @ [0x1f, 0x8b, ..] => ("gzip", disk::read_bounded(MultiGzDecoder::new(all), 0, limit)),
+        all @ [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            let reader = zstd::Decoder::new(all).map_err(|cause| Error::io("read", &cause))?;
+            ("Zstandard", disk::read_bounded(reader, 0, limit))
+        }
+        _ => return Ok(bytes),
+    };
+    unpacked.map_err(|error| match error.code() {
+        "too-large" => error.map_message(|cause| format!("unpacked, it is {cause}")),
+        _ => unreadable(format!("the {kind} data is damaged or cut off")),
+    })
+}
+
+pub fn less_compression(name: &str) -> &str {
+    [".gz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+fn in_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
+    // A log starts with an ASCII character, which gives UTF-16 away even without a mark.
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or(match bytes.as_slice() {
+        [1..=0x7f, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=0x7f, ..] => (UTF_16BE, 0),
+        _ => (UTF_8, 0),
+    });
+    bytes.drain(..mark);
+    if encoding != UTF_8 {
+        return encoding.decode_without_bom_handling(&bytes).0.into_owned().into_bytes();
+    }
+    // A log that was cut off may end inside a character.
+    if let Err(fault) = str::from_utf8(&bytes)
+        && fault.error_len().is_none()
+    {
+        bytes.truncate(fault.valid_up_to());
+    }
+    bytes
+}
+
+fn with_lf(bytes: Vec<u8>) -> Vec<u8> {
+    if memchr::memchr(b'\r', &bytes).is_none() {
+        return bytes;
+    }
+    let mut previous = 0;
+    let convert = |byte| match (std::mem::replace(&mut previous, byte), byte) {
+        (b'\r', b'\n') => None,
+        (_, b'\r') => Some(b'\n'),
+        _ => Some(byte),
+    };
+    bytes.into_iter().filter_map(convert).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unpacking_stops_at_the_limit() {
+        let packed = zstd::encode_all([b' '; 5000].as_slice(), 1).unwrap();
+        assert_eq!(unpack(packed.clone(), 5000).unwrap().len(), 5000);
+        assert_eq!(unpack(packed, 4999).unwrap_err().code(), "too-large");
+    }
+
+    #[test]
+    fn half_a_character_at_the_end_is_dropped() {
+        assert_eq!(plain(b"{}\r\n\"\xc3".to_vec()).unwrap(), b"{}\n\"");
+    }
+}

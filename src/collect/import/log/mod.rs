@@ -1,0 +1,151 @@
+//! Finds and opens the logs that the user names. However a file was saved, it is undone here, so
+//! that a format sees only plain UTF-8 or an archive.
+
+mod archive;
+mod decode;
+mod find;
+mod outline;
+mod records;
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+pub use self::archive::Archive;
+pub use self::decode::unpack;
+use self::find::Found;
+pub use self::outline::Outline;
+pub use self::records::Records;
+use super::{AUTO, FORMATS, Format, Imported, Run};
+use crate::error::{Error, Result};
+use crate::model::Digest;
+use crate::{disk, limits};
+
+pub struct Log {
+    pub path: PathBuf,
+    /// Its path below the folder that was given, with `/` between the parts.
+    pub name: String,
+    /// Uncompressed. Text is UTF-8 with no byte order mark, and its lines end in LF.
+    pub bytes: Vec<u8>,
+}
+
+impl Log {
+    fn open(file: &Found) -> Result<Self> {
+        let saved = disk::read(&file.path, limits::LOG_BYTES)?;
+        let bytes = decode::plain(saved).map_err(|error| error.at_path(&file.path))?;
+        Ok(Self { path: file.path.clone(), name: file.name.clone(), bytes })
+    }
+
+    /// The name without its ending: a case's name, where the log has no better one.
+    pub fn stem(&self) -> &str {
+        let name = decode::less_compression(&self.name);
+        name.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(name, |(stem, _)| stem)
+    }
+
+    pub fn is_archive(&self) -> bool {
+        archive::is_zip(&self.bytes)
+    }
+
+    pub fn outline(&self) -> Outline<'_> {
+        Outline::of(if self.is_archive() { &[] } else { &self.bytes })
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        if self.is_archive() {
+            return Err(unreadable("it is a zip archive").with_help("unpack it first"));
+        }
+        Records::parse(&self.bytes)
+    }
+
+    fn looks_like(&self) -> Vec<&'static Format> {
+        FORMATS.iter().copied().filter(|format| (format.detect)(self)).collect()
+    }
+}
+
+/// A log that is not what its format says.
+pub fn unreadable(cause: impl Into<String>) -> Error {
+    Error::new("invalid-log", cause)
+}
+
+/// Reads every log under `sources` in the format called `format`, in the order of their names.
+/// The name `auto` picks the format by the logs' contents.
+pub fn read_logs(format: &str, sources: &[PathBuf]) -> Result<Imported> {
+    let named = (format != AUTO).then(|| super::format(format)).transpose()?;
+    let files = find::files(sources)?;
+    let format = named.map_or_else(|| detect(&files), Ok)?;
+    let read: Vec<_> = files.par_iter().map(|file| read(format, file)).collect();
+
+    let (mut runs, mut digests) = (Vec::new(), Vec::new());
+    let mut fruitful = vec![false; sources.len()];
+    for (file, outcome) in files.iter().zip(read) {
+        let Some((digest, found)) = outcome? else { continue };
+        runs.extend(found);
+        digests.extend(digest.0);
+        fruitful.get_mut(file.source).into_iter().for_each(|flag| *flag = true);
+    }
+    if let Some((source, _)) = sources.iter().zip(fruitful).find(|(_, fruitful)| !fruitful) {
+        return Err(Error::usage(format!("holds no {} logs", format.name)).at_path(source));
+    }
+    Ok(Imported { format, runs, digest: Digest::of(&digests) })
+}
+
+/// `None` is a file that lay in a folder and is no log of this format.
+fn read(format: &Format, file: &Found) -> Result<Option<(Digest, Vec<Run>)>> {
+    let log = Log::open(file)?;
+    if !file.must_be_a_log(format.endings) && !(format.detect)(&log) {
+        return Ok(None);
+    }
+    if file.repeated {
+        return Ok(Some((Digest::of(&log.bytes), Vec::new())));
+    }
+    let some = |runs: Vec<Run>| match runs.is_empty() {
+        true => Err(unreadable(format!("holds no {} run", format.name))),
+        false => Ok(runs),
+    };
+    let mut runs = (format.read)(&log).and_then(some).map_err(|error| {
+        let others = log.looks_like();
+        match others.first().filter(|_| others.iter().all(|other| other.name != format.name)) {
+            Some(other) => error.with_help(format!("it looks like the format `{}`", other.name)),
+            None => error,
+        }
+        .at_path(&log.path)
+    })?;
+    for run in &mut runs {
+        run.recording.imported = Some(format.name.to_owned());
+        run.recording.source = Some(log.name.clone());
+    }
+    Ok(Some((Digest::of(&log.bytes), runs)))
+}
+
+/// The first format that fits every log. One audit has one policy, so formats cannot be mixed.
+fn detect(files: &[Found]) -> Result<&'static Format> {
+    let looks: Vec<_> = files.par_iter().map(|file| Ok(Log::open(file)?.looks_like())).collect();
+    let mut fitting = FORMATS.to_vec();
+    let mut earlier: Option<&Format> = None;
+    for (file, looks) in files.iter().zip::<Vec<Result<_>>>(looks) {
+        let looks = looks?;
+        let Some(likeliest) = looks.first() else {
+            if FORMATS.iter().any(|format| file.must_be_a_log(format.endings)) {
+                return Err(unrecognised(file));
+            }
+            continue;
+        };
+        fitting.retain(|format| looks.iter().any(|other| other.name == format.name));
+        if let (None, Some(Format { name, .. })) = (fitting.first(), earlier) {
+            let cause =
+                format!("its format is `{}`, but an earlier log's is `{name}`", likeliest.name);
+            return Err(Error::usage(cause)
+                .at_path(&file.path)
+                .with_help("give each format's logs to a command of their own"));
+        }
+        earlier = fitting.first().copied();
+    }
+    earlier.ok_or_else(|| Error::usage("found no log of a known format").with_help(super::known()))
+}
+
+/// Where the file is not even JSON, that is the better thing to say.
+fn unrecognised(file: &Found) -> Error {
+    let fault = Log::open(file).and_then(|log| log.records()).err();
+    let unknown = || unreadable("not a log of a known format").with_help(super::known());
+    fault.unwrap_or_else(unknown).at_path(&file.path)
+}

@@ -1,0 +1,91 @@
+//! The names that a log uses, by which its format is told even when it is damaged.
+
+use std::collections::HashSet;
+use std::iter;
+use std::ops::Range;
+
+// LIMIT
+/// A log shows its format within its first few records, though one of them may hold an image.
+const OUTLINE_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Outline<'a> {
+    top: HashSet<&'a [u8]>,
+    members: HashSet<&'a [u8]>,
+    types: HashSet<&'a [u8]>,
+}
+
+impl<'a> Outline<'a> {
+    pub(super) fn of(json: &'a [u8]) -> Self {
+        let json = json.get(..OUTLINE_BYTES).unwrap_or(json);
+        let mut outline = Self::default();
+        // Prose that quotes some JSON is no log.
+        let starts: [&[u8]; 5] = [b"{", b"[", b"data:", b"event:", b":"];
+        if !starts.iter().any(|start| json.trim_ascii_start().starts_with(start)) {
+            return outline;
+        }
+        let (mut depth, mut done) = (0usize, 0);
+        let mut member: &[u8] = b"";
+        for Range { start, end } in strings(json) {
+            for byte in json.get(done..start).unwrap_or_default() {
+                depth = (depth + usize::from(*byte == b'{')).saturating_sub((*byte == b'}').into());
+            }
+            done = end;
+            let text = json.get(start..end).unwrap_or_default();
+            if json.get(end + 1..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b":")) {
+                member = text;
+                outline.members.insert(text);
+                outline.top.extend((depth == 1).then_some(text));
+            } else if member == b"type" {
+                outline.types.insert(text);
+            }
+        }
+        outline
+    }
+
+    /// Whether a record itself has one of these members.
+    pub fn has_at_top(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.top.contains(name.as_bytes()))
+    }
+
+    /// Whether an object at any depth has one of these members.
+    pub fn has(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.members.contains(name.as_bytes()))
+    }
+
+    /// Whether the `type` of an object at any depth is one of these.
+    pub fn has_type(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.types.contains(name.as_bytes()))
+    }
+}
+
+/// Where the strings are, less their quotes. One that is not closed ends with its line.
+pub(super) fn strings(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    iter::from_fn(move || {
+        let start = at + memchr::memchr(b'"', json.get(at..)?)? + 1;
+        let mut end = start;
+        loop {
+            let rest = json.get(end..)?;
+            end += memchr::memchr3(b'"', b'\\', b'\n', rest).unwrap_or(rest.len());
+            if json.get(end) != Some(&b'\\') {
+                at = end + 1;
+                return Some(start..end);
+            }
+            end += 2;
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_inside_a_string_is_not_a_member() {
+        let outline = Outline::of(br#"[{"a": "{\"b\": 1", "c": {"type": "d", "e": "cut"#);
+        assert!(outline.has_at_top(&["a"]) && outline.has_at_top(&["c"]) && outline.has(&["e"]));
+        assert!(outline.has_type(&["d"]));
+        assert!(!outline.has(&["b"]) && !outline.has_at_top(&["e"]));
+    }
+}
