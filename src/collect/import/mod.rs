@@ -8,6 +8,7 @@ pub mod playwright;
 
 mod log;
 mod loose;
+mod policy;
 mod transcript;
 
 pub use self::log::{Log, read_logs};

@@ -42,6 +42,10 @@ impl<'a> Archive<'a> {
         Archive::open(bytes).is_ok_and(|archive| archive.members.keys().any(|name| wanted(name)))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.members.contains_key(name)
+    }
+
     /// In order.
     pub fn names(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
         self.members.keys().filter(|name| wanted(name)).cloned().collect()
