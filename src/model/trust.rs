@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::event::Channel;
-use super::{Ext, Id, is_default, require_unique, words};
+use super::{Ext, Id, Timestamp, is_default, require_unique, words};
 use crate::error::Result;
 use crate::json;
 
@@ -26,6 +26,19 @@ pub struct TrustFile {
     /// The collector, who seals the receipts.
     pub manifest: Role,
     pub observers: BTreeMap<Id, ObserverRole>,
+    /// Who may sign a verification, so that it can serve as a baseline.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verifier: Option<Role>,
+    /// Signers who count for no role, at any time, even where a role lists them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revoked: Vec<Signer>,
+    /// A Sigstore trusted root file. It replaces the built-in root of the public instance.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trusted_root: Option<String>,
+    /// The predicate types with which an attestation about a file counts as its signature. Absent,
+    /// any type does; empty, only a signature over the file itself counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub predicate_types: Option<Vec<String>>,
     /// Lets a policy signer also be an observer or the collector.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_shared_signers: bool,
@@ -36,7 +49,7 @@ pub struct TrustFile {
     pub ext: Ext,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Role {
     /// How many distinct signers must sign. The default is 1.
@@ -70,17 +83,50 @@ pub struct ObserverRole {
     pub signers: Vec<Signer>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+/// A `key`, or an `issuer` with an `identity` or an `identity_pattern`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
 pub struct Signer {
     /// A public key file: Ed25519 or P-256, in SPKI PEM.
-    pub key: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    /// The exact e-mail address or URI in a keyless signer's certificate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: Option<String>,
+    /// A regular expression that the whole identity must match.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity_pattern: Option<String>,
+    /// The exact URL of the OIDC issuer that vouched for the identity.
+    #[serde(skip_serializing_if = "is_default")]
+    pub issuer: Option<String>,
+    /// What the certificate must say about the GitHub Actions run that signed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub github: GitHubRun,
+    /// Whose this is. Signers with one name count once, as a person's old and new keys should.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    /// When it stops counting. What it signed can still be replayed with an earlier `--at`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expires: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct GitHubRun {
+    /// As `OWNER/NAME`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repository: Option<String>,
+    /// As `refs/heads/main`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub r#ref: Option<String>,
+    /// The workflow that started the run, as `.github/workflows/release.yml`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub workflow: Option<String>,
 }
 
 impl Signer {
-    #[cfg(feature = "collect")]
     pub fn with_key(path: String) -> Self {
-        Self { key: path }
+        Self { key: Some(path), ..Self::default() }
     }
 }
 
@@ -111,6 +157,10 @@ impl TrustFile {
             plan: role("plan"),
             manifest: role("manifest"),
             observers: observers.iter().map(observer).collect(),
+            verifier: None,
+            revoked: Vec::new(),
+            trusted_root: None,
+            predicate_types: None,
             allow_shared_signers: false,
             self_signed: false,
             ext: None,

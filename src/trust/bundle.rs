@@ -1,57 +1,165 @@
-//! Key-signed Sigstore bundles.
+//! A Sigstore bundle, read strictly.
+//!
+//! The Sigstore library's own reader lets through repeated and unknown members, a missing
+//! `mediaType`, and two kinds of content at once, so that two programs could find different
+//! signatures in one file. It is handed only what was read here.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sigstore_verify::types::{self, DerCertificate, DigestBytes, PayloadBytes, SignatureBytes};
 
-use super::{PrivateKey, PublicKey};
+use super::{Signature, excerpt, invalid, older, unsupported};
 use crate::error::{Error, Result};
 use crate::json;
 use crate::model::{Bytes, Digest};
 
-const SUFFIX: &str = ".sigstore.json";
+pub const VERSION_0_1: &str = "application/vnd.dev.sigstore.bundle+json;version=0.1";
+pub const VERSION_0_3: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 
-/// A file found beside a signed one, not yet believed.
-pub struct Signature {
-    /// The file's name, which tells its form.
-    pub name: String,
-    pub bytes: Vec<u8>,
+/// Declares objects of the bundle format, none of which may hold an unknown member.
+macro_rules! objects {
+    ($($name:ident { $($member:ident: $type:ty,)+ })+) => {$(
+        #[derive(Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        pub struct $name {
+            $(pub $member: $type,)+
+        }
+    )+};
 }
 
-/// Where the signature of `file` goes; a further signer gives a `name`.
-pub fn signature_path(file: &std::path::Path, name: Option<&str>) -> std::path::PathBuf {
-    let mut path = file.as_os_str().to_owned();
-    path.push(name.map_or(SUFFIX.to_owned(), |name| format!(".{name}{SUFFIX}")));
-    path.into()
-}
-
-/// The files that a file called `name` could be a signature of; none if it is no signature.
-pub fn signed_file_names(name: &str) -> impl Iterator<Item = &str> {
-    let bundle = name.strip_suffix(SUFFIX);
-    let named = bundle
-        .into_iter()
-        .flat_map(|stem| stem.rmatch_indices('.').filter_map(move |(dot, _)| stem.get(..dot)));
-    let older = name.strip_suffix(".bundle").or(name.strip_suffix(".sig"));
-    bundle.into_iter().chain(named).chain(older)
-}
-
-/// The bundle that signs `message`.
-pub fn sign(key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>> {
-    let base64 = |digest: Digest| Bytes(digest.0.to_vec());
-    json::canonical(&json!({
-        "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
-        "verificationMaterial": { "publicKey": { "hint": base64(key.public().fingerprint()?) } },
-        "messageSignature": {
-            "messageDigest": { "algorithm": "SHA2_256", "digest": base64(Digest::of(message)) },
-            "signature": Bytes(key.sign(message)),
-        },
-    }))
-}
-
-impl Signature {
-    pub(super) fn is_by(&self, key: &PublicKey, message: &[u8]) -> Result<bool> {
-        let bundle: Value = json::read(&self.bytes)?;
-        let signature = bundle.pointer("/messageSignature/signature").and_then(Value::as_str);
-        let signature = signature.and_then(|text| text.parse::<Bytes>().ok());
-        let signature = signature.ok_or_else(|| Error::new("invalid-signature", "no signature"))?;
-        Ok(key.verifies(message, &signature.0))
+objects! {
+    Bundle {
+        media_type: String,
+        verification_material: Material,
+        message_signature: Option<MessageSignature>,
+        dsse_envelope: Option<Envelope>,
     }
+    MessageSignature { message_digest: Option<MessageDigest>, signature: SignatureBytes, }
+    MessageDigest { algorithm: String, digest: DigestBytes, }
+    Envelope { payload: PayloadBytes, payload_type: String, signatures: Vec<EnvelopeSignature>, }
+    EnvelopeSignature { sig: SignatureBytes, keyid: Option<String>, }
+
+    Material {
+        public_key: Option<KeyHint>,
+        certificate: Option<Certificate>,
+        x509_certificate_chain: Option<Chain>,
+        tlog_entries: Option<Vec<LogEntry>>,
+        timestamp_verification_data: Option<Timestamps>,
+    }
+    KeyHint { hint: Option<String>, }
+    Certificate { raw_bytes: DerCertificate, }
+    Chain { certificates: Vec<Certificate>, }
+    Timestamps { rfc3161_timestamps: Option<Vec<Timestamp>>, }
+    Timestamp { signed_timestamp: String, }
+
+    // Only the library looks inside these. It takes a number as such or as a string.
+    LogEntry {
+        log_index: Option<Value>,
+        log_id: LogId,
+        kind_version: KindVersion,
+        integrated_time: Option<Value>,
+        inclusion_promise: Option<Promise>,
+        inclusion_proof: Option<Proof>,
+        canonicalized_body: String,
+    }
+    LogId { key_id: String, }
+    KindVersion { kind: String, version: String, }
+    Promise { signed_entry_timestamp: String, }
+    Proof {
+        log_index: Option<Value>,
+        root_hash: String,
+        tree_size: Value,
+        hashes: Option<Vec<String>>,
+        checkpoint: Option<Checkpoint>,
+    }
+    Checkpoint { envelope: Option<String>, }
+}
+
+/// What a bundle's one signature covers.
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    File(&'a MessageSignature),
+    Attestation(&'a Envelope, &'a SignatureBytes),
+}
+
+impl Bundle {
+    /// Reads a signature in any form. The older ones become the bundle that says the same.
+    pub fn read(file: &Signature) -> Result<Self> {
+        let bundle: Self = match json::read(&file.bytes) {
+            Ok(bundle) => bundle,
+            Err(error) => older::read(file).unwrap_or_else(|| Err(malformed(error)))?,
+        };
+        if bundle.media_type.parse::<types::MediaType>().is_err() {
+            return Err(unknown_version(&bundle.media_type));
+        }
+        let Material { public_key, certificate, x509_certificate_chain: chain, .. } =
+            &bundle.verification_material;
+        let present = [public_key.is_some(), certificate.is_some(), chain.is_some()];
+        if present.into_iter().filter(|present| *present).count() != 1 {
+            return Err(invalid(
+                "expected exactly one of `publicKey`, `certificate` and `x509CertificateChain`",
+            ));
+        }
+        Ok(bundle)
+    }
+
+    pub fn content(&self) -> Result<Content<'_>> {
+        match (&self.message_signature, &self.dsse_envelope) {
+            (Some(signature), None) => Ok(Content::File(signature)),
+            (None, Some(envelope)) => match envelope.signatures.as_slice() {
+                [only] => Ok(Content::Attestation(envelope, &only.sig)),
+                [] => Err(invalid("the envelope is not signed")),
+                _ => Err(unsupported("several signatures in one envelope; give each its own file")),
+            },
+            _ => Err(invalid("expected exactly one of `messageSignature` and `dsseEnvelope`")),
+        }
+    }
+
+    pub fn is_keyless(&self) -> bool {
+        self.verification_material.public_key.is_none()
+    }
+
+    /// The key that the bundle claims to be by. Nothing vouches for the claim.
+    pub fn hint(&self) -> Option<Digest> {
+        let hint = self.verification_material.public_key.as_ref()?.hint.as_ref()?;
+        hint.parse::<Bytes>().ok()?.0.try_into().ok().map(Digest)
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.verification_material.tlog_entries.iter().flatten().next().is_some()
+    }
+
+    pub fn is_timestamped(&self) -> bool {
+        let data = self.verification_material.timestamp_verification_data.as_ref();
+        data.and_then(|data| data.rfc3161_timestamps.as_ref()).is_some_and(|all| !all.is_empty())
+    }
+
+    pub fn for_library(&self) -> Result<types::Bundle> {
+        let mut value = serde_json::to_value(self).map_err(json::unwritable)?;
+        drop_nulls(&mut value);
+        serde_json::from_value(value).map_err(|cause| invalid(excerpt(cause)))
+    }
+}
+
+/// To protobuf's JSON a null member is an absent one; the library takes only the second.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+pub fn malformed(error: Error) -> Error {
+    invalid(excerpt(error.portable()))
+}
+
+pub fn unknown_version(media_type: &str) -> Error {
+    unsupported(format!(
+        "the media type `{}`; expected a bundle of 0.1 to 0.3",
+        excerpt(media_type)
+    ))
 }

@@ -1,14 +1,21 @@
-//! Ed25519 and P-256 keys, in the PEM forms that openssl and cosign read.
+//! Public keys: Ed25519 and P-256, in the PEM form that OpenSSL and cosign write.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
-use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey};
-use p256::ecdsa::signature::{Signer, Verifier};
+use ed25519_dalek::pkcs8::{DecodePublicKey, EncodePublicKey};
+use sigstore_verify::crypto::{SigningScheme, verify_signature, verify_signature_prehashed};
+use sigstore_verify::types::{DerPublicKey, SignatureBytes};
 
+use super::Message;
+use super::pem::Pem;
 use crate::error::{Error, Result};
 use crate::model::Digest;
 use crate::{disk, json, limits};
+
+/// The roles whose keys are published with the demo, so that anyone can sign with them.
+const DEMO_KEYS: [&str; 6] = ["policy", "plan", "manifest", "gateway", "browser", "verifier"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PublicKey {
@@ -18,14 +25,21 @@ pub enum PublicKey {
 
 impl PublicKey {
     pub fn load(path: &Path) -> Result<Self> {
-        load_pem(path, Self::from_pem)
+        let bytes = disk::read(path, limits::KEY_BYTES)?;
+        Self::from_pem(json::decode(&bytes).unwrap_or_default()).map_err(|e| e.at_path(path))
     }
 
-    pub fn from_pem(pem: &str) -> Result<Self> {
-        let ed25519 = ed25519_dalek::VerifyingKey::from_public_key_pem(pem).map(Self::Ed25519);
-        ed25519
-            .or_else(|_| p256::ecdsa::VerifyingKey::from_public_key_pem(pem).map(Self::P256))
-            .map_err(|_| Error::new("invalid-key", "not an Ed25519 or P-256 public key in PEM"))
+    pub fn from_pem(text: &str) -> Result<Self> {
+        let pem = Pem::parse(text).ok_or_else(|| bad_key("expected one public key in PEM"))?;
+        if pem.label.contains("PRIVATE") {
+            return Err(bad_key("expected a public key, found a private one")
+                .with_help("name the `.pub` file"));
+        }
+        if let Ok(key) = ed25519_dalek::VerifyingKey::from_public_key_der(&pem.der) {
+            return refuse_weak(&key).map(|()| Self::Ed25519(key));
+        }
+        let p256 = p256::ecdsa::VerifyingKey::from_public_key_der(&pem.der);
+        p256.map(Self::P256).map_err(|_| bad_key("not an Ed25519 or P-256 public key"))
     }
 
     pub fn to_pem(&self) -> Result<String> {
@@ -38,93 +52,104 @@ impl PublicKey {
 
     /// The digest of the key's SPKI form, which Sigstore calls its hint.
     pub fn fingerprint(&self) -> Result<Digest> {
+        Ok(Digest::of(self.to_spki()?.as_bytes()))
+    }
+
+    pub fn is_demo(&self) -> bool {
+        DEMO_KEYS.iter().any(|name| {
+            let seed = Digest::of(format!("evigate demo key: {name}").as_bytes());
+            *self == Self::Ed25519(ed25519_dalek::SigningKey::from_bytes(&seed.0).verifying_key())
+        })
+    }
+
+    /// Encoded afresh, so that one key has one form however its file spelt it.
+    fn to_spki(&self) -> Result<DerPublicKey> {
         let der = match self {
             Self::Ed25519(key) => key.to_public_key_der(),
             Self::P256(key) => key.to_public_key_der(),
         };
-        Ok(Digest::of(der.map_err(unencodable)?.as_bytes()))
-    }
-
-    pub fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
-        match self {
-            Self::Ed25519(key) => ed25519_dalek::Signature::from_slice(signature)
-                .is_ok_and(|signature| key.verify_strict(message, &signature).is_ok()),
-            Self::P256(key) => p256::ecdsa::Signature::from_der(signature)
-                .is_ok_and(|signature| key.verify(message, &signature).is_ok()),
-        }
+        Ok(DerPublicKey::new(der.map_err(unencodable)?.into_vec()))
     }
 }
 
-pub enum PrivateKey {
-    Ed25519(Box<ed25519_dalek::SigningKey>),
-    P256(p256::ecdsa::SigningKey),
+/// Anyone can sign for a point of small order. A point with a small-order part, or with a second
+/// spelling, would let one secret pass for two signers.
+fn refuse_weak(key: &ed25519_dalek::VerifyingKey) -> Result<()> {
+    let point = key.to_edwards();
+    if key.is_weak() || !point.is_torsion_free() || point.compress().as_bytes() != key.as_bytes() {
+        return Err(bad_key("a weak Ed25519 key, which no honest key generator makes")
+            .with_help("make another with `evigate keygen`"));
+    }
+    Ok(())
 }
 
-impl PrivateKey {
-    /// A new Ed25519 key.
-    pub fn generate() -> Result<Self> {
-        Ok(Self::Ed25519(Box::new(ed25519_dalek::SigningKey::from_bytes(&random_seed()?))))
-    }
+/// A key from the trust file, with all that would otherwise be worked out for each receipt.
+#[derive(Debug)]
+pub struct KnownKey {
+    pub public: PublicKey,
+    pub spki: DerPublicKey,
+    pub fingerprint: Digest,
+    /// The fingerprint, as a verification lists it.
+    pub id: Arc<str>,
+    /// Without its folder: a verification holds no path of the machine.
+    file_name: String,
+}
 
-    pub fn generate_p256() -> Result<Self> {
-        p256::ecdsa::SigningKey::from_slice(&random_seed()?).map(Self::P256).map_err(unencodable)
-    }
-
-    /// Loads what a `--key` flag names.
+impl KnownKey {
     pub fn load(path: &Path) -> Result<Self> {
-        load_pem(path, Self::from_pem)
+        let public = PublicKey::load(path)?;
+        let fingerprint = public.fingerprint()?;
+        Ok(Self {
+            spki: public.to_spki()?,
+            id: fingerprint.to_string().into(),
+            file_name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            public,
+            fingerprint,
+        })
     }
 
-    fn from_pem(pem: &str) -> Result<Self> {
-        let ed25519 = ed25519_dalek::SigningKey::from_pkcs8_pem(pem);
-        ed25519
-            .map(|key| Self::Ed25519(Box::new(key)))
-            .or_else(|_| p256::ecdsa::SigningKey::from_pkcs8_pem(pem).map(Self::P256))
-            .map_err(|_| Error::new("invalid-key", "not an Ed25519 or P-256 private key in PKCS#8"))
-    }
-
-    pub fn to_pem(&self) -> Result<impl AsRef<str> + use<>> {
-        let pem = match self {
-            // Version 1, without the public half: the only form that OpenSSL 3.0 reads.
-            Self::Ed25519(key) => {
-                ed25519_dalek::pkcs8::KeypairBytes { secret_key: key.to_bytes(), public_key: None }
-                    .to_pkcs8_pem(LineEnding::LF)
+    pub fn verifies(&self, message: Message, signature: &SignatureBytes) -> bool {
+        match &self.public {
+            PublicKey::Ed25519(key) => {
+                let signature = ed25519_dalek::Signature::from_slice(signature.as_bytes()).ok();
+                let both = message.bytes.zip(signature);
+                both.is_some_and(|(bytes, signature)| key.verify_strict(bytes, &signature).is_ok())
             }
-            Self::P256(key) => key.to_pkcs8_pem(LineEnding::LF),
+            PublicKey::P256(_) => {
+                let scheme = SigningScheme::EcdsaP256Sha256;
+                verify_signature_prehashed(&self.spki, &message.digest.0, signature, scheme).is_ok()
+            }
+        }
+    }
+
+    /// If a signature that did not verify may be sound all the same, the form that is to blame.
+    pub fn unsupported_form(&self, message: Message, signature: &SignatureBytes) -> Option<&str> {
+        let PublicKey::Ed25519(_) = self.public else { return None };
+        let Some(bytes) = message.bytes else {
+            return Some(
+                "Ed25519 over a digest or a very large file; it needs the bytes in memory",
+            );
         };
-        pem.map_err(unencodable)
-    }
-
-    pub fn public(&self) -> PublicKey {
-        match self {
-            Self::Ed25519(key) => PublicKey::Ed25519(key.verifying_key()),
-            Self::P256(key) => PublicKey::P256(*key.verifying_key()),
-        }
-    }
-
-    pub(super) fn sign(&self, message: &[u8]) -> Vec<u8> {
-        match self {
-            Self::Ed25519(key) => key.sign(message).to_vec(),
-            Self::P256(key) => {
-                let signature: p256::ecdsa::Signature = key.sign(message);
-                signature.to_der().as_bytes().to_vec()
-            }
-        }
+        let prehashed = verify_signature(&self.spki, bytes, signature, SigningScheme::Ed25519Ph);
+        prehashed.is_ok().then_some("Ed25519ph; with cosign, sign with a P-256 key")
     }
 }
 
-fn load_pem<K>(path: &Path, parse: fn(&str) -> Result<K>) -> Result<K> {
-    let bytes = disk::read(path, limits::KEY_BYTES)?;
-    json::decode(&bytes).and_then(|pem| parse(pem.trim())).map_err(|error| error.at_path(path))
+impl std::fmt::Display for KnownKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} ({})", self.file_name, abridged(self.fingerprint))
+    }
 }
 
-fn random_seed() -> Result<[u8; 32]> {
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed)
-        .map_err(|cause| Error::new("io", format!("no randomness: {cause}")))?;
-    Ok(seed)
+/// Enough of a fingerprint to tell keys apart by eye.
+pub fn abridged(fingerprint: Digest) -> String {
+    format!("sha256:{:.12}…", fingerprint.hex())
 }
 
-fn unencodable(cause: impl std::fmt::Display) -> Error {
-    Error::new("invalid-key", format!("cannot encode the key: {cause}"))
+pub fn bad_key(cause: impl Into<String>) -> Error {
+    Error::new("invalid-key", cause)
+}
+
+pub fn unencodable(cause: impl std::fmt::Display) -> Error {
+    bad_key(format!("cannot encode the key: {cause}"))
 }

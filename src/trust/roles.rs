@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use super::{PublicKey, Signature, Verified};
-use crate::error::{Error, Result};
-use crate::model::trust::{Signer, TrustFile};
-use crate::model::{Digest, Id};
+use super::check::{Checker, Signatory};
+use super::quorum::Quorum;
+use super::root::Root;
+use super::signer::{Panel, Who};
+use super::{Message, Signature, Verified, untrusted};
+use crate::error::Result;
+use crate::model::trust::TrustFile;
+use crate::model::{Digest, Id, Timestamp, invalid};
 use crate::{disk, limits};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +20,17 @@ pub enum Role {
     Plan,
     Manifest,
     Observer(Id),
+    /// Signs a verification, so that it can serve as a baseline.
+    Verifier,
+}
+
+impl Role {
+    /// Whoever writes the rules must not also write the evidence that is judged by them.
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let makes_evidence = |role: &Self| matches!(role, Self::Manifest | Self::Observer(_));
+        (*self == Self::Policy && makes_evidence(other))
+            || (*other == Self::Policy && makes_evidence(self))
+    }
 }
 
 impl fmt::Display for Role {
@@ -25,36 +40,55 @@ impl fmt::Display for Role {
             Self::Plan => formatter.write_str("plan"),
             Self::Manifest => formatter.write_str("manifest"),
             Self::Observer(id) => write!(formatter, "observer:{id}"),
+            Self::Verifier => formatter.write_str("verifier"),
         }
     }
 }
 
 pub struct Trust {
     pub file: TrustFile,
-    keys: BTreeMap<Role, Vec<PublicKey>>,
+    /// Of the trust file's bytes.
+    pub digest: Digest,
+    panels: BTreeMap<Role, Panel>,
+    revoked: Vec<Who>,
+    checker: Checker,
+    at: Timestamp,
 }
 
 impl Trust {
+    /// Loads the trust file and all that it names. Signers expire by the present time, unless
+    /// [`Self::as_of`] sets another.
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = disk::read(path, limits::POLICY_BYTES)?;
-        let file = TrustFile::parse(&bytes).map_err(|error| error.at_path(path))?;
-        let load = |signers: &[Signer]| -> Result<Vec<_>> {
-            signers.iter().map(|s| PublicKey::load(&disk::folder_of(path).join(&s.key))).collect()
+        Self::parse(&bytes, disk::folder_of(path)).map_err(|error| error.at_path(path))
+    }
+
+    #[must_use]
+    pub fn as_of(self, at: Timestamp) -> Self {
+        Self { at, ..self }
+    }
+
+    fn parse(bytes: &[u8], folder: &Path) -> Result<Self> {
+        let file = TrustFile::parse(bytes)?;
+        let (panels, revoked) = (load_panels(&file, folder)?, load_revoked(&file, folder)?);
+        let root = file.trusted_root.as_ref().map(|root| folder.join(root));
+        let everyone = panels.values().flat_map(Panel::everyone).chain(&revoked);
+        let checker = Checker {
+            root: Root::load(root.as_deref())?,
+            keys: everyone.filter_map(Who::key).cloned().collect(),
+            predicate_types: file.predicate_types.clone(),
         };
-        let mut keys = BTreeMap::from([
-            (Role::Policy, load(&file.policy.signers)?),
-            (Role::Plan, load(&file.plan.signers)?),
-            (Role::Manifest, load(&file.manifest.signers)?),
-        ]);
-        for (id, observer) in &file.observers {
-            keys.insert(Role::Observer(id.clone()), load(&observer.signers)?);
-        }
-        Ok(Self { file, keys })
+        let (digest, at) = (Digest::of(bytes), Timestamp::now());
+        let trust = Self { file, digest, panels, revoked, checker, at };
+        trust.refuse_shared_signers()?;
+        Ok(trust)
     }
 
     /// Whether any trusted key is one of the published demo keys.
     pub fn has_demo_keys(&self) -> bool {
-        false
+        let everyone = self.panels.values().flat_map(Panel::everyone);
+        let trusted = everyone.filter(|who| !self.revoked.contains(who));
+        trusted.filter_map(Who::key).any(|key| key.public.is_demo())
     }
 
     /// Accepts `bytes` if enough of `role`'s signers have signed them.
@@ -64,18 +98,75 @@ impl Trust {
         bytes: Vec<u8>,
         signatures: &[Signature],
     ) -> Result<Verified<Vec<u8>>> {
-        for key in self.keys.get(role).into_iter().flatten() {
-            for signature in signatures {
-                if signature.is_by(key, &bytes)? {
-                    let digest = Digest::of(&bytes);
-                    return Ok(Verified::new(
-                        bytes,
-                        digest,
-                        vec![key.fingerprint()?.to_string().into()],
-                    ));
-                }
+        let panel = self.panels.get(role);
+        let panel = panel.ok_or_else(|| untrusted(format!("the trust file has no role {role}")))?;
+        let bar = |signatory: &Signatory| self.bar(role, signatory);
+        let quorum = Quorum { checker: &self.checker, panel, bar: &bar, at: self.at };
+        let message = Message::of(&bytes);
+        let (digest, signers) = (message.digest, quorum.reach(message, signatures)?);
+        Ok(Verified::new(bytes, digest, signers))
+    }
+
+    fn bar(&self, role: &Role, signatory: &Signatory) -> Option<String> {
+        if self.revoked.iter().any(|who| who.admits(signatory)) {
+            return Some("which is revoked".into());
+        }
+        // Whether two patterns overlap shows only when a certificate fits both.
+        let fits = |panel: &Panel| panel.everyone().any(|who| who.admits(signatory));
+        let (rival, _) = self.rivals(role).find(|(_, panel)| fits(panel))?;
+        let also = if self.panels.get(role).is_some_and(fits) { "also " } else { "" };
+        Some(format!("which {also}signs for {rival} and so may not sign for {role}"))
+    }
+
+    fn rivals(&self, role: &Role) -> impl Iterator<Item = (&Role, &Panel)> {
+        let apart = !self.file.allow_shared_signers;
+        self.panels.iter().filter(move |(other, _)| apart && role.conflicts_with(other))
+    }
+
+    fn refuse_shared_signers(&self) -> Result<()> {
+        for owner in self.panels.get(&Role::Policy).into_iter().flat_map(Panel::everyone) {
+            let mut rivals = self.rivals(&Role::Policy);
+            if let Some((rival, _)) =
+                rivals.find(|(_, them)| them.everyone().any(|who| who == owner))
+            {
+                return Err(invalid("policy.signers", format!("{owner} also signs for {rival}"))
+                    .with_help("give each role its own signer, or set `allow_shared_signers`"));
             }
         }
-        Err(Error::new("invalid-signature", format!("no valid signature for the role {role}")))
+        Ok(())
     }
+}
+
+fn load_panels(file: &TrustFile, folder: &Path) -> Result<BTreeMap<Role, Panel>> {
+    let TrustFile { policy, plan, manifest, observers, verifier, .. } = file;
+    let fixed = [
+        (Role::Policy, policy.threshold, &policy.signers),
+        (Role::Plan, plan.threshold, &plan.signers),
+        (Role::Manifest, manifest.threshold, &manifest.signers),
+    ];
+    let observers =
+        observers.iter().map(|(id, o)| (Role::Observer(id.clone()), o.threshold, &o.signers));
+    let verifier = verifier.iter().map(|role| (Role::Verifier, role.threshold, &role.signers));
+    let roles = fixed.into_iter().chain(observers).chain(verifier);
+    roles
+        .map(|(role, threshold, signers)| {
+            let member = match &role {
+                Role::Observer(id) => format!("observers.{id}"),
+                other => other.to_string(),
+            };
+            Ok((role, Panel::load(&member, threshold, signers, folder)?))
+        })
+        .collect()
+}
+
+fn load_revoked(file: &TrustFile, folder: &Path) -> Result<Vec<Who>> {
+    let mut revoked = Vec::new();
+    for (index, signer) in file.revoked.iter().enumerate() {
+        let member = format!("revoked[{index}]");
+        if signer.expires.is_some() {
+            return Err(invalid(member, "a revocation holds at all times, so it has no `expires`"));
+        }
+        revoked.push(Who::load(signer, &member, folder)?);
+    }
+    Ok(revoked)
 }

@@ -1,0 +1,185 @@
+//! Whether enough distinct signers, who count, have signed one file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::check::{Checker, Signatory};
+use super::root::Root;
+use super::signer::{Panel, Who};
+use super::{Message, Signature, invalid, untrusted};
+use crate::error::{Error, Result};
+use crate::limits::SIGNATURES_PER_FILE;
+use crate::model::Timestamp;
+use crate::model::trust::Signer;
+use crate::text::some_of;
+
+pub struct Quorum<'a> {
+    pub checker: &'a Checker,
+    pub panel: &'a Panel,
+    /// Why someone does not count even if the panel lists them.
+    pub bar: &'a dyn Fn(&Signatory) -> Option<String>,
+    /// The time by which signers expire.
+    pub at: Timestamp,
+}
+
+/// The seats that each signer could take.
+type Claims = BTreeMap<Arc<str>, BTreeSet<usize>>;
+
+impl Quorum<'_> {
+    /// Returns those who count. Once there are enough, no other file beside them matters: anyone
+    /// can put one there, and it takes nothing from the signatures that hold.
+    pub fn reach(&self, message: Message, files: &[Signature]) -> Result<Vec<Arc<str>>> {
+        if files.len() > SIGNATURES_PER_FILE {
+            let cause = format!("more than {SIGNATURES_PER_FILE} signatures");
+            return Err(Error::new("too-large", cause));
+        }
+        let (claims, refusals) = self.examine(message, files);
+        match seated(&claims) {
+            seated if seated >= self.panel.threshold => Ok(claims.into_keys().collect()),
+            seated => Err(self.explain(message, files, seated, &refusals)),
+        }
+    }
+
+    fn examine(&self, message: Message, files: &[Signature]) -> (Claims, Vec<Error>) {
+        let (mut claims, mut refusals) = (Claims::new(), Vec::new());
+        for file in files {
+            let signatory = self.checker.signatory(file, message, self.panel);
+            match signatory.and_then(|signatory| Ok((signatory.id(), self.seats(&signatory)?))) {
+                Ok((id, seats)) => claims.entry(id).or_default().extend(seats),
+                Err(error) => {
+                    let name = file.name.rsplit('/').next().unwrap_or_default();
+                    refusals.push(error.map_text(|cause| format!("{name}: {cause}")));
+                }
+            }
+        }
+        (claims, refusals)
+    }
+
+    fn seats(&self, signatory: &Signatory) -> Result<Vec<usize>> {
+        if let Some(reason) = (self.bar)(signatory) {
+            return Err(untrusted(format!("signed by {signatory}, {reason}")));
+        }
+        let listed = || self.panel.members.iter().filter(|member| member.who.admits(signatory));
+        let current = listed().filter(|member| member.expires.is_none_or(|end| self.at < end));
+        let seats: Vec<_> = current.map(|member| member.seat).collect();
+        if !seats.is_empty() {
+            return Ok(seats);
+        }
+        Err(match listed().filter_map(|member| member.expires).max() {
+            Some(end) => untrusted(format!("signed by {signatory}, which expired at {end}"))
+                .with_help("to replay archived evidence, give the time of its run as `--at`"),
+            None => untrusted(format!("signed by {signatory}; expected {}", self.panel)),
+        })
+    }
+
+    fn explain(
+        &self,
+        message: Message,
+        files: &[Signature],
+        seated_now: usize,
+        refusals: &[Error],
+    ) -> Error {
+        let threshold = self.panel.threshold;
+        let shortfall =
+            format!("{seated_now} of the {threshold} distinct signers needed have signed");
+        let Some(first) = refusals.first() else {
+            let state = if files.is_empty() { "there is no signature" } else { &shortfall };
+            return Error::new("missing-signature", format!("{state}; expected {}", self.panel))
+                .with_help("sign it with `evigate sign` or `cosign sign-blob`");
+        };
+        let would_hold =
+            |bytes: &[u8]| seated(&self.examine(Message::of(bytes), files).0) > seated_now;
+        if let Some(change) = message.bytes.and_then(|bytes| changed_line_ends(bytes, would_hold)) {
+            return invalid(format!("it would hold but for changed line ends: {change}"))
+                .with_help(
+                    "restore the signed bytes; in git, mark signed files `-text` in .gitattributes",
+                );
+        }
+        let causes = some_of(refusals.iter().map(Error::portable));
+        let message = if threshold > 1 { format!("{shortfall}; {causes}") } else { causes };
+        first.clone().map_text(|_| message.clone())
+    }
+}
+
+/// The most seats that can be filled with each signer in one. Patterns may overlap, so the first
+/// free seat is not always the right one.
+fn seated(claims: &Claims) -> usize {
+    type Taken<'a> = BTreeMap<usize, &'a BTreeSet<usize>>;
+
+    fn seat<'a>(
+        wanted: &'a BTreeSet<usize>,
+        taken: &mut Taken<'a>,
+        tried: &mut Vec<usize>,
+    ) -> bool {
+        for &place in wanted {
+            if !tried.contains(&place) {
+                tried.push(place);
+                if taken.get(&place).copied().is_none_or(|holder| seat(holder, taken, tried)) {
+                    taken.insert(place, wanted);
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    let mut taken = Taken::new();
+    claims.values().filter(|wanted| seat(wanted, &mut taken, &mut Vec::new())).count()
+}
+
+/// Only ever for the message: bytes that were not signed are never accepted.
+fn changed_line_ends(bytes: &[u8], would_hold: impl Fn(&[u8]) -> bool) -> Option<&'static str> {
+    let text = std::str::from_utf8(bytes).ok()?;
+    let holds = |other: &str| other != text && would_hold(other.as_bytes());
+    let lf = text.replace("\r\n", "\n");
+    if holds(&lf) {
+        Some("the file was signed with LF and now has CRLF")
+    } else if holds(&lf.replace('\n', "\r\n")) {
+        Some("the file was signed with CRLF and now has LF")
+    } else if holds(text.trim_end_matches(['\r', '\n'])) {
+        Some("the file has gained a final one")
+    } else {
+        holds(&format!("{text}\n")).then_some("the file has lost its final one")
+    }
+}
+
+/// Checks one signature against one signer, as a gate would, and says who made it.
+pub fn verify_one(
+    file: Signature,
+    message: Message,
+    signer: &Signer,
+    trusted_root: Option<&Path>,
+    predicate_type: Option<String>,
+) -> Result<String> {
+    let panel = Panel::of_one(Who::load(signer, "the signer", Path::new(""))?);
+    if predicate_type.is_some() {
+        super::bundle::Bundle::read(&file)
+            .and_then(|bundle| bundle.dsse_envelope.ok_or_else(|| invalid("it is no attestation")))
+            .map_err(|error| error.in_file(&file.name))?;
+    }
+    let predicate_types = predicate_type.map(|only| vec![only]);
+    let checker = Checker { root: Root::load(trusted_root)?, keys: Vec::new(), predicate_types };
+    let quorum = Quorum { checker: &checker, panel: &panel, bar: &|_| None, at: Timestamp::now() };
+    Ok(quorum.reach(message, &[file])?.concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn most(wanted: &[&[usize]]) -> usize {
+        let claim = |(index, seats): (usize, &&[usize])| {
+            (index.to_string().into(), seats.iter().copied().collect())
+        };
+        seated(&wanted.iter().enumerate().map(claim).collect())
+    }
+
+    #[test]
+    fn a_signer_fills_one_seat_and_a_seat_holds_one_signer() {
+        assert_eq!(most(&[&[0, 1]]), 1);
+        assert_eq!(most(&[&[0], &[0]]), 1);
+        assert_eq!(most(&[&[0, 1], &[0]]), 2);
+        assert_eq!(most(&[&[0, 1], &[1, 2], &[0], &[0, 2]]), 3);
+    }
+}

@@ -1,0 +1,140 @@
+//! The signers of one role, loaded.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::check::Signatory;
+use super::identity::Identity;
+use super::key::KnownKey;
+use crate::error::Result;
+use crate::model::trust::Signer;
+use crate::model::{Timestamp, invalid, is_default};
+use crate::text::{count, some_of};
+
+/// Whom an entry of the trust file means.
+pub enum Who {
+    Key(Arc<KnownKey>),
+    Keyless(Box<Identity>),
+}
+
+impl Who {
+    /// `member` is the entry's place in the trust file, which is in `folder`.
+    pub fn load(signer: &Signer, member: &str, folder: &Path) -> Result<Self> {
+        let Signer { key, identity, identity_pattern, issuer, github, .. } = signer;
+        let Some(key) = key else {
+            let identity = Identity::new(signer).map_err(|cause| invalid(member, cause))?;
+            return Ok(Self::Keyless(Box::new(identity)));
+        };
+        if identity.is_some()
+            || identity_pattern.is_some()
+            || issuer.is_some()
+            || !is_default(github)
+        {
+            return Err(invalid(member, "a signer is a `key` or an identity, not both"));
+        }
+        Ok(Self::Key(Arc::new(KnownKey::load(&folder.join(key))?)))
+    }
+
+    pub fn admits(&self, signatory: &Signatory) -> bool {
+        match (self, signatory) {
+            (Self::Key(key), Signatory::Key(used)) => key.fingerprint == used.fingerprint,
+            (Self::Keyless(identity), Signatory::Keyless(holder)) => identity.admits(holder),
+            _ => false,
+        }
+    }
+
+    pub fn key(&self) -> Option<&Arc<KnownKey>> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Keyless(_) => None,
+        }
+    }
+}
+
+impl PartialEq for Who {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Key(one), Self::Key(other)) => one.fingerprint == other.fingerprint,
+            (Self::Keyless(one), Self::Keyless(other)) => one == other,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Who {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Key(key) => key.fmt(formatter),
+            Self::Keyless(identity) => identity.fmt(formatter),
+        }
+    }
+}
+
+pub struct Member {
+    pub who: Who,
+    /// Entries that are one signer share a seat, and a seat counts once.
+    pub seat: usize,
+    pub expires: Option<Timestamp>,
+    name: Option<String>,
+}
+
+/// The signers of a role, and how many of them must sign.
+pub struct Panel {
+    pub members: Vec<Member>,
+    pub threshold: usize,
+}
+
+impl Panel {
+    /// `role` is the role's place in the trust file, which is in `folder`.
+    pub fn load(
+        role: &str,
+        threshold: Option<NonZeroUsize>,
+        signers: &[Signer],
+        folder: &Path,
+    ) -> Result<Self> {
+        let mut members = Vec::<Member>::new();
+        for (index, signer) in signers.iter().enumerate() {
+            let place = format!("{role}.signers[{index}]");
+            let (who, name) = (Who::load(signer, &place, folder)?, signer.name.clone());
+            let repeated = members.iter().find(|earlier| earlier.who == who);
+            if repeated.is_some_and(|earlier| earlier.name != name) {
+                return Err(invalid(place, format!("{who} is already listed under another name")));
+            }
+            let namesake = members.iter().find(|earlier| name.is_some() && earlier.name == name);
+            let seat = repeated.or(namesake).map_or(index, |earlier| earlier.seat);
+            members.push(Member { who, seat, expires: signer.expires, name });
+        }
+        let threshold = threshold.map_or(1, NonZeroUsize::get);
+        match members.iter().map(|member| member.seat).collect::<BTreeSet<_>>().len() {
+            0 => Err(invalid(format!("{role}.signers"), "a role needs at least one signer")),
+            seats if seats < threshold => {
+                let listed = count(seats, "distinct signer");
+                let cause = format!("{threshold} must sign, but the role has {listed}");
+                Err(invalid(format!("{role}.threshold"), cause))
+            }
+            _ => Ok(Self { members, threshold }),
+        }
+    }
+
+    pub fn of_one(who: Who) -> Self {
+        Self { members: vec![Member { who, seat: 0, expires: None, name: None }], threshold: 1 }
+    }
+
+    pub fn everyone(&self) -> impl Iterator<Item = &Who> {
+        self.members.iter().map(|member| &member.who)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Arc<KnownKey>> {
+        self.everyone().filter_map(Who::key)
+    }
+}
+
+impl fmt::Display for Panel {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let choice = if self.members.len() > 1 { "any of " } else { "" };
+        write!(formatter, "{choice}{}", some_of(self.everyone()))
+    }
+}
