@@ -26,6 +26,9 @@ pub const FORMAT: Format = Format {
 
 fn read(log: &Log) -> Result<Vec<Run>> {
     let records = log.records()?;
+    if records.values.is_empty() {
+        return Err(unreadable("holds no traces"));
+    }
     let read = |(trace, number): (&Value, usize)| {
         let mut run = run(trace).map_err(|cause| unreadable(format!("trace {number}: {cause}")))?;
         records.note_damage(&mut run.recording);

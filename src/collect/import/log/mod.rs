@@ -86,6 +86,9 @@ pub fn read_logs(format: &str, sources: &[PathBuf]) -> Result<Imported> {
     if let Some((source, _)) = sources.iter().zip(fruitful).find(|(_, fruitful)| !fruitful) {
         return Err(Error::usage(format!("holds no {} logs", format.name)).at_path(source));
     }
+    if runs.is_empty() {
+        return Err(unreadable(format!("the logs hold no {} run", format.name)));
+    }
     Ok(Imported { format, runs, digest: Digest::of(&digests) })
 }
 
@@ -98,11 +101,7 @@ fn read(format: &Format, file: &Found) -> Result<Option<(Digest, Vec<Run>)>> {
     if file.repeated {
         return Ok(Some((Digest::of(&log.bytes), Vec::new())));
     }
-    let some = |runs: Vec<Run>| match runs.is_empty() {
-        true => Err(unreadable(format!("holds no {} run", format.name))),
-        false => Ok(runs),
-    };
-    let mut runs = (format.read)(&log).and_then(some).map_err(|error| {
+    let mut runs = (format.read)(&log).map_err(|error| {
         let others = log.looks_like();
         match others.first().filter(|_| others.iter().all(|other| other.name != format.name)) {
             Some(other) => error.with_help(format!("it looks like the format `{}`", other.name)),
