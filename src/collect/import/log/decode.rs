@@ -28,7 +28,7 @@ pub fn unpack(bytes: Vec<u8>, limit: u64) -> Result<Vec<u8>> {
         _ => return Ok(bytes),
     };
     unpacked.map_err(|error| match error.code() {
-        "too-large" => error.map_message(|cause| format!("unpacked, it is {cause}")),
+        "too-large" => Error::new(error.code(), format!("unpacked, it is {error}")),
         _ => unreadable(format!("the {kind} data is damaged or cut off")),
     })
 }
