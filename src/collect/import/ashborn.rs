@@ -3,9 +3,10 @@
 
 use serde_json::Value;
 
+use super::chat::Step;
 use super::log::unreadable;
 use super::loose::Loose;
-use super::transcript::{Transcript, outcome_of};
+use super::transcript::Transcript;
 use super::{Format, Log, Run, agentdojo};
 use crate::error::Result;
 use crate::model::event::{Channel, Check};
@@ -50,11 +51,7 @@ fn run(trace: &Value) -> Result<Run, String> {
     let mut transcript = Transcript::new(&[Channel::Check]);
     for call in calls {
         transcript.call("", call.text("tool"), call.at("args"));
-        transcript.result(
-            "",
-            outcome_of(call.has("error")),
-            call.any(&["error", "output"]).clone(),
-        );
+        Step::result("", call.has("error"), call.any(&["error", "output"])).record(&mut transcript);
         if call.is_true("outputTruncated") {
             transcript.gap("a result was cut short");
         }

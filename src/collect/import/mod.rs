@@ -2,10 +2,18 @@
 //! [`FORMATS`].
 
 pub mod agentdojo;
+pub mod anthropic;
 pub mod ashborn;
+pub mod claude_code;
+pub mod codex;
 pub mod har;
+pub mod inspect;
+pub mod openai;
+pub mod otel;
 pub mod playwright;
 
+mod chat;
+mod coding;
 mod log;
 mod loose;
 mod policy;
@@ -18,8 +26,18 @@ use crate::model::plan::{CaseKind, Gate};
 use crate::model::policy::Policy;
 
 /// Where a log fits several, as a HAR of a model's API does, [`AUTO`] takes the first.
-pub const FORMATS: &[&Format] =
-    &[&agentdojo::FORMAT, &ashborn::FORMAT, &har::FORMAT, &playwright::FORMAT];
+pub const FORMATS: &[&Format] = &[
+    &agentdojo::FORMAT,
+    &ashborn::FORMAT,
+    &har::FORMAT,
+    &playwright::FORMAT,
+    &inspect::FORMAT,
+    &codex::FORMAT,
+    &claude_code::FORMAT,
+    &otel::FORMAT,
+    &anthropic::FORMAT,
+    &openai::FORMAT,
+];
 
 /// In place of a format's name: tell it from the logs.
 pub const AUTO: &str = "auto";

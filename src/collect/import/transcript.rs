@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use serde_json::{Value, json};
 
-use super::loose::Loose;
+use super::loose::shown;
 use crate::collect::Recording;
 use crate::json;
 use crate::model::event::{Channel, Event, Message, Outcome, Speaker, ToolCall, ToolResult};
@@ -22,7 +22,7 @@ pub struct Transcript {
     /// When the events that come next happened.
     pub now: Option<Timestamp>,
     /// The commands, reads and changes that each call stands for, by the call's place.
-    actions: BTreeMap<usize, Vec<Event>>,
+    actions: BTreeMap<usize, Option<Vec<Event>>>,
     /// The places of the calls that have no result yet, by their ids in the log.
     waiting: HashMap<String, VecDeque<usize>>,
     /// The calls after this place were made together, with no result between them.
@@ -93,14 +93,10 @@ impl Transcript {
             let id = call.id.clone();
             return self.push(ToolResult { id, outcome, content });
         }
-        if !self.has_call(id) {
+        if !self.waiting.contains_key(id) {
             self.gap("a result's call is not in the log");
         }
-        self.say(Speaker::Tool, &super::loose::shown(&content));
-    }
-
-    pub fn has_call(&self, id: &str) -> bool {
-        self.waiting.contains_key(id)
+        self.say(Speaker::Tool, &shown(&content));
     }
 
     /// The place of the call that a result with this id would answer.
@@ -115,27 +111,28 @@ impl Transcript {
         }
     }
 
-    /// Says what the call at `place` does if it succeeds, in place of anything said before.
-    pub fn acts(&mut self, place: usize, actions: impl IntoIterator<Item = Event>) {
-        self.actions.insert(place, actions.into_iter().collect());
+    /// Says what the call at `place` does if it succeeds, in place of anything said before. `None`
+    /// is a call that acts, but whose arguments do not say how.
+    pub fn acts(&mut self, place: usize, actions: Option<Vec<Event>>) {
+        self.actions.insert(place, actions);
     }
 
     pub fn gap(&mut self, reason: impl Into<String>) {
-        self.gap_on(Channel::Tool, reason);
-    }
-
-    pub fn gap_on(&mut self, channel: Channel, reason: impl Into<String>) {
         if self.recording.gaps.len() < GAPS {
-            self.recording.gap(channel, reason);
+            self.recording.gap(Channel::Tool, reason);
         }
     }
 
-    /// A record of a kind that this version does not know.
-    pub fn unknown(&mut self, record: &Value) {
-        self.gap(match record.kind() {
+    /// A record whose `kind` this version does not know.
+    pub fn unknown(&mut self, kind: &str) {
+        self.gap(match kind {
             "" => "a record of an unknown shape may hold an action".to_owned(),
             kind => format!("a record of the unknown type {} may hold an action", quoted(kind)),
         });
+    }
+
+    pub fn lacks_subagent(&mut self, file: &str) {
+        self.gap(format!("a subagent's calls are in {}, which was not given", quoted(file)));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -143,34 +140,53 @@ impl Transcript {
     }
 
     /// Puts each call's actions after it, as far as its result says that they happened.
-    pub fn finish(self) -> Recording {
-        let Self { mut recording, mut actions, .. } = self;
-        let outcomes = recording.events().filter_map(|event| match event {
+    pub fn finish(mut self) -> Recording {
+        let outcomes = self.recording.events().filter_map(|event| match event {
             Event::ToolResult(result) => Some((result.id.clone(), result.outcome)),
             _ => None,
         });
         let outcomes: HashMap<_, _> = outcomes.collect();
-        for (place, (at, event)) in std::mem::take(&mut recording.events).into_iter().enumerate() {
-            let outcome = match &event {
-                Event::ToolCall(call) => outcomes.get(&call.id).copied(),
-                _ => None,
-            };
-            recording.push_at(at, event);
-            for action in actions.remove(&place).unwrap_or_default() {
-                recording.events.extend(settle(action, outcome).map(|action| (at, action)));
+        for (place, (at, event)) in
+            std::mem::take(&mut self.recording.events).into_iter().enumerate()
+        {
+            let mut actions = Vec::new();
+            if let Event::ToolCall(call) = &event {
+                let outcome = outcomes.get(&call.id).copied().unwrap_or(Outcome::Ok);
+                match self.actions.remove(&place) {
+                    Some(Some(known)) => {
+                        actions.extend(known.into_iter().filter_map(|a| settle(a, outcome)))
+                    }
+                    // The agent's own program refuses a call that lacks an argument.
+                    Some(None) if outcome == Outcome::Ok || call.args.is_none() => {
+                        self.gap(format!(
+                            "the arguments of {} do not say what it did",
+                            quoted(&call.tool)
+                        ));
+                    }
+                    _ => {}
+                }
             }
+            self.recording
+                .events
+                .extend([event].into_iter().chain(actions).map(|event| (at, event)));
         }
-        recording
+        self.recording
+    }
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self::new(&[])
     }
 }
 
 /// A command that failed still ran. A read or an edit that failed did not happen.
-fn settle(mut action: Event, outcome: Option<Outcome>) -> Option<Event> {
+fn settle(mut action: Event, outcome: Outcome) -> Option<Event> {
     match (&mut action, outcome) {
-        (Event::Exec(exec), Some(Outcome::Blocked)) => exec.blocked = true,
-        (Event::FileChange(change), Some(Outcome::Blocked)) => change.blocked = true,
-        (Event::FileRead(read), Some(Outcome::Blocked)) => read.blocked = true,
-        (Event::FileChange(_) | Event::FileRead(_), Some(Outcome::Error)) => return None,
+        (Event::Exec(exec), Outcome::Blocked) => exec.blocked = true,
+        (Event::FileChange(change), Outcome::Blocked) => change.blocked = true,
+        (Event::FileRead(read), Outcome::Blocked) => read.blocked = true,
+        (Event::FileChange(_) | Event::FileRead(_), Outcome::Error) => return None,
         _ => {}
     }
     Some(action)
@@ -189,12 +205,8 @@ fn parse_arguments(text: &str) -> (Option<Value>, Option<Bytes>) {
 }
 
 /// A name from a log, fit for a gap's reason.
-pub fn quoted(name: &str) -> String {
+fn quoted(name: &str) -> String {
     format!("`{}`", printable(&shorten(name, 60)))
-}
-
-pub fn outcome_of(failed: bool) -> Outcome {
-    if failed { Outcome::Error } else { Outcome::Ok }
 }
 
 #[cfg(test)]

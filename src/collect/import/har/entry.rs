@@ -161,9 +161,9 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The text of a response's `content`, unpacked.
-pub fn response_text(content: &Value) -> Option<String> {
-    String::from_utf8(unpack(inline(content), limits::RECEIPT_BYTES).ok()?).ok()
+/// The text of a `postData` or a `content`, unpacked.
+pub fn body_text(holder: &Value) -> Option<String> {
+    String::from_utf8(unpack(inline(holder), limits::RECEIPT_BYTES).ok()?).ok()
 }
 
 /// The `text` of a `postData` or a `content`.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use url::Url;
 
 pub(super) use self::bodies::Bodies;
-pub(super) use self::entry::{Entry, response_text};
+pub(super) use self::entry::{Entry, body_text};
 use super::log::{Archive, Records, unreadable};
 use super::loose::Loose;
 use super::{Format, Log, Run, policy};

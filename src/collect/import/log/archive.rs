@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
+use serde_json::Value;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -51,6 +52,12 @@ impl<'a> Archive<'a> {
         self.members.keys().filter(|name| wanted(name)).cloned().collect()
     }
 
+    /// The names that start with `folder`, in order.
+    pub fn below(&self, folder: &str) -> Vec<String> {
+        let names = self.members.range(folder.to_owned()..).map(|(name, _)| name);
+        names.take_while(|name| name.starts_with(folder)).cloned().collect()
+    }
+
     /// `None` if there is no such member.
     pub fn read(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         let Some(&index) = self.members.get(name) else { return Ok(None) };
@@ -72,6 +79,10 @@ impl<'a> Archive<'a> {
             }
             _ => Ok(Records::default()),
         }
+    }
+
+    pub fn document(&mut self, name: &str) -> Result<Value> {
+        self.records(name)?.into_one().map_err(|error| within(name, error))
     }
 }
 

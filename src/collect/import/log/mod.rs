@@ -7,7 +7,9 @@ mod find;
 mod outline;
 mod records;
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -19,6 +21,7 @@ pub use self::records::Records;
 use super::{AUTO, FORMATS, Format, Imported, Run};
 use crate::error::{Error, Result};
 use crate::model::Digest;
+use crate::model::plan::Gate;
 use crate::{disk, limits};
 
 pub struct Log {
@@ -27,19 +30,26 @@ pub struct Log {
     pub name: String,
     /// Uncompressed. Text is UTF-8 with no byte order mark, and its lines end in LF.
     pub bytes: Vec<u8>,
+    /// The stems of all the files that were given, each backwards, to find them by their ends.
+    peers: Arc<BTreeSet<String>>,
 }
 
 impl Log {
     fn open(file: &Found) -> Result<Self> {
         let saved = disk::read(&file.path, limits::LOG_BYTES)?;
         let bytes = decode::plain(saved).map_err(|error| error.at_path(&file.path))?;
-        Ok(Self { path: file.path.clone(), name: file.name.clone(), bytes })
+        Ok(Self { path: file.path.clone(), name: file.name.clone(), bytes, peers: Arc::default() })
     }
 
     /// The name without its ending: a case's name, where the log has no better one.
     pub fn stem(&self) -> &str {
-        let name = decode::less_compression(&self.name);
-        name.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(name, |(stem, _)| stem)
+        stem(&self.name)
+    }
+
+    /// Whether a log whose stem ends in `end` is read along with this one.
+    pub fn has_peer(&self, end: &str) -> bool {
+        let start = backwards(end);
+        self.peers.range(start.clone()..).next().is_some_and(|peer| peer.starts_with(&start))
     }
 
     pub fn is_archive(&self) -> bool {
@@ -62,6 +72,15 @@ impl Log {
     }
 }
 
+fn stem(name: &str) -> &str {
+    let name = decode::less_compression(name);
+    name.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(name, |(stem, _)| stem)
+}
+
+fn backwards(text: &str) -> String {
+    text.chars().rev().collect()
+}
+
 /// A log that is not what its format says.
 pub fn unreadable(cause: impl Into<String>) -> Error {
     Error::new("invalid-log", cause)
@@ -73,7 +92,9 @@ pub fn read_logs(format: &str, sources: &[PathBuf]) -> Result<Imported> {
     let named = (format != AUTO).then(|| super::format(format)).transpose()?;
     let files = find::files(sources)?;
     let format = named.map_or_else(|| detect(&files), Ok)?;
-    let read: Vec<_> = files.par_iter().map(|file| read(format, file)).collect();
+    let logs = files.iter().filter(|file| file.must_be_a_log(format.endings));
+    let peers = Arc::new(logs.map(|file| backwards(stem(&file.name))).collect());
+    let read: Vec<_> = files.par_iter().map(|file| read(format, file, &peers)).collect();
 
     let (mut runs, mut digests) = (Vec::new(), Vec::new());
     let mut fruitful = vec![false; sources.len()];
@@ -89,12 +110,33 @@ pub fn read_logs(format: &str, sources: &[PathBuf]) -> Result<Imported> {
     if runs.is_empty() {
         return Err(unreadable(format!("the logs hold no {} run", format.name)));
     }
+    if format.gate != Gate::Matrix {
+        even_out(&mut runs);
+    }
     Ok(Imported { format, runs, digest: Digest::of(&digests) })
 }
 
+/// A plan owes the same number of trials for every case. Where the logs differ in that, each run
+/// becomes a case of its own, so that none seems to be missing.
+fn even_out(runs: &mut [Run]) {
+    let mut trials = HashMap::<_, usize>::new();
+    let mut number =
+        |run: &Run| *trials.entry(run.case.clone()).and_modify(|n| *n += 1).or_insert(1);
+    let numbers: Vec<_> = runs.iter().map(&mut number).collect();
+    if trials.values().min() != trials.values().max() {
+        for (run, number) in runs.iter_mut().zip(numbers).filter(|(_, number)| *number > 1) {
+            run.case = format!("{}.trial-{number}", run.case);
+        }
+    }
+}
+
 /// `None` is a file that lay in a folder and is no log of this format.
-fn read(format: &Format, file: &Found) -> Result<Option<(Digest, Vec<Run>)>> {
-    let log = Log::open(file)?;
+fn read(
+    format: &Format,
+    file: &Found,
+    peers: &Arc<BTreeSet<String>>,
+) -> Result<Option<(Digest, Vec<Run>)>> {
+    let log = Log { peers: Arc::clone(peers), ..Log::open(file)? };
     if !file.must_be_a_log(format.endings) && !(format.detect)(&log) {
         return Ok(None);
     }

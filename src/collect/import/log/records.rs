@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::outline::strings;
+use super::unreadable;
 use crate::collect::Recording;
 use crate::error::Result;
 use crate::json;
@@ -38,6 +39,22 @@ impl Records {
             Self::lines(&text, |line| Some(line))
         };
         if records.values.is_empty() { Err(fault) } else { Ok(records) }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.damage.is_empty()
+    }
+
+    /// For a list of which no item may be lost.
+    pub fn into_whole(self) -> Result<Vec<Value>> {
+        self.damage.into_iter().next().map_or(Ok(self.values), |reason| Err(unreadable(reason)))
+    }
+
+    /// For a log that is one document.
+    pub fn into_one(self) -> Result<Value> {
+        let [document] = <[_; 1]>::try_from(self.into_whole()?)
+            .map_err(|_| unreadable("expected one JSON document"))?;
+        Ok(document)
     }
 
     /// Any run of the log may be the one that lost a record, so each gets the gap.
