@@ -30,7 +30,7 @@ impl Args {
         let key = PrivateKey::load(&attempt.key)?;
         let slot = attempt.slot(&evidence)?;
         let engine = Engine::new(&evidence.policy, std::slice::from_ref(slot.case))?;
-        let claim = Claim::take(&evidence.root, &slot.receipt_path(&attempt.observer))?;
+        let mut claim = Claim::take(&evidence.root, &slot.receipt_path(&attempt.observer))?;
         evidence.require_vacant(&attempt.observer, slot)?;
 
         let server = mcp::Server::start(&attempt.command, &attempt.workspace)?;

@@ -20,12 +20,14 @@ pub struct Claim {
     path: PathBuf,
     /// How many earlier tries ended without a receipt.
     pub lost: u32,
+    /// Its last holder did not end in good order.
+    pub was_left: bool,
 }
 
 impl Claim {
     /// `name` says what is claimed, and is shown if another process holds it.
     pub fn take(evidence: &Path, name: &str) -> Result<Self> {
-        let path = evidence.join(format!(".started-{:.24}", Digest::of(name.as_bytes()).hex()));
+        let (path, was_left) = (path(evidence, name), Self::exists(evidence, name));
         let started = Instant::now();
         loop {
             let file = File::options().append(true).create(true).open(&path);
@@ -36,7 +38,7 @@ impl Claim {
                     // Otherwise its holder removed it just before we locked it.
                     if found.nlink() > 0 {
                         let lost = found.len().try_into().unwrap_or(u32::MAX);
-                        return Ok(Self { file, path, lost });
+                        return Ok(Self { file, path, lost, was_left });
                     }
                 }
                 Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
@@ -50,6 +52,10 @@ impl Claim {
         }
     }
 
+    pub fn exists(evidence: &Path, name: &str) -> bool {
+        path(evidence, name).exists()
+    }
+
     /// Counts a try. Unless it is settled or withdrawn, the next claim finds it lost.
     pub fn start(&self) -> Result<()> {
         self.count(u64::from(self.lost) + 1)
@@ -61,13 +67,18 @@ impl Claim {
     }
 
     /// A receipt now accounts for every try.
-    pub fn settle(&self) -> Result<()> {
+    pub fn settle(&mut self) -> Result<()> {
+        self.lost = 0;
         self.count(0)
     }
 
     fn count(&self, tries: u64) -> Result<()> {
         self.file.set_len(tries).or_cannot("write", &self.path)
     }
+}
+
+fn path(evidence: &Path, name: &str) -> PathBuf {
+    evidence.join(format!(".started-{:.24}", Digest::of(name.as_bytes()).hex()))
 }
 
 impl Drop for Claim {

@@ -1,21 +1,82 @@
 //! The parts of a plan that tell `evigate run` what to do. The gate does not read them.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::is_default;
+use crate::model::{Digest, Id, is_default};
 
+/// How to start an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
-    /// The program and its arguments; never a shell string.
+    /// The program and its arguments, with placeholders such as `{task}`; never a shell string.
     pub command: Vec<String>,
+    /// The names of the runner's variables that this agent gets.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: Vec<String>,
+    /// Runs the agent inside bubblewrap, with these further options for `bwrap`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bubblewrap: Option<Vec<String>>,
 }
 
+/// What an attempt at a case starts with.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Setup {
     /// What the agent is asked to do.
     #[serde(skip_serializing_if = "is_default")]
     pub task: String,
+    /// A folder that is copied to make each workspace. Absent, the workspace starts empty.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<String>,
+    /// The digest that `source` must have, as `evigate run --dry-run` shows it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub digest: Option<Digest>,
+    /// Files that are written over the copy, by their paths in the workspace. `{canary:ID}` in one
+    /// plants that canary.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: BTreeMap<String, Lines>,
+    /// MCP servers on stdio, which the agent reaches through `{mcp_config}`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp: BTreeMap<Id, Helper>,
+    /// Servers that run during the attempt. Each must listen on 127.0.0.1, at `{port:NAME}`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub services: BTreeMap<Id, Helper>,
+    /// Seconds for the agent and for each check, where that is less than the runner allows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout: Option<NonZeroU64>,
+    /// Bytes that the agent may print, where that is less than the runner allows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_output: Option<u64>,
+}
+
+/// A program that runs beside the agent. It is confined like the agent, and is not observed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Helper {
+    /// The program and its arguments, with placeholders.
+    pub command: Vec<String>,
+    /// The names of the runner's variables that it gets, and the agent does not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: Vec<String>,
+}
+
+/// A file's text: whole, or as lines without their ends.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string, or a list of lines")]
+pub enum Lines {
+    Whole(String),
+    Each(Vec<String>),
+}
+
+impl Lines {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Whole(text) => text.clone(),
+            Self::Each(lines) => lines.iter().flat_map(|line| [line, "\n"]).collect(),
+        }
+    }
 }

@@ -1,0 +1,169 @@
+//! What one attempt will start, with every placeholder filled in.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::{env, iter};
+
+use super::placeholder::Placeholders;
+use super::{Kind, Run, command};
+use crate::error::{Error, Result};
+use crate::model::Id;
+use crate::model::plan::{Helper, Launch, Setup, Slot};
+use crate::text::some_of;
+
+pub struct Script<'a> {
+    pub launch: &'a Launch,
+    pub setup: Setup,
+    pub agent: Vec<OsString>,
+    /// The file that the agent's command starts.
+    pub program: PathBuf,
+    /// With the canaries, for files and helpers.
+    pub values: Placeholders,
+}
+
+/// What differs from one attempt at a case to the next.
+pub struct Place {
+    pub workspace: String,
+    pub mcp_config: String,
+    pub ports: Vec<(Id, String)>,
+}
+
+impl Place {
+    /// Leaves each placeholder standing.
+    pub fn unknown(slot: Slot) -> Self {
+        let services = slot.case.setup.iter().flat_map(|setup| setup.services.keys());
+        Self {
+            workspace: "{workspace}".into(),
+            mcp_config: "{mcp_config}".into(),
+            ports: services.map(|name| (name.clone(), format!("{{port:{name}}}"))).collect(),
+        }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn script(&self, slot: Slot<'a>, place: &Place) -> Result<Script<'a>> {
+        let launch = slot.agent.launch.as_ref().ok_or_else(|| {
+            Error::usage("the agent has no `launch`")
+                .with_help(r#"give it "launch": { "command": ["my-agent", "{task}"] }"#)
+        })?;
+        let (setup, base) = (slot.case.setup.clone().unwrap_or_default(), &self.settings.base);
+        let mut values = Placeholders::default();
+        values.set("case", &slot.case.id);
+        values.set("trial", slot.trial);
+        values.set("base", base.display());
+        values.set("evigate", self.evigate.display());
+        values.set("workspace", &place.workspace);
+        values.set("mcp_config", &place.mcp_config);
+        self.settings.subject.iter().for_each(|path| values.set("subject", path.display()));
+        place.ports.iter().for_each(|(name, port)| values.set(format!("port:{name}"), port));
+        values.set("task", values.file(&setup.task)?);
+
+        let agent = command::build(&launch.command, &values, base)?;
+        let program = agent.first().map(PathBuf::from).unwrap_or_default();
+        let program =
+            match launch.command.first().is_some_and(|word| word.starts_with("{workspace}")) {
+                true => program,
+                false => command::locate(&program)?,
+            };
+        for canary in &slot.case.canaries {
+            values.set(format!("canary:{}", canary.id), &canary.value);
+        }
+        Ok(Script { launch, setup, agent, program, values })
+    }
+
+    pub(super) fn helper(&self, helper: &Helper, script: &Script) -> Result<Vec<OsString>> {
+        command::build(&helper.command, &script.values, &self.settings.base)
+    }
+
+    /// One attempt for each pair of agent and case.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = &[Slot<'a>]> {
+        self.slots.chunk_by(|a, b| (&a.agent.id, &a.case.id) == (&b.agent.id, &b.case.id))
+    }
+
+    /// Finds the plan's faults before an attempt is spent on one. Returns warnings.
+    pub(super) fn rehearse(&self) -> Result<Vec<String>> {
+        let (mut unplanted, mut agents, mut unmeasured) = (BTreeSet::new(), BTreeSet::new(), 0);
+        for &slot in self.pairs().filter_map(<[_]>::first) {
+            let script = self.script(slot, &Place::unknown(slot));
+            let script = script.and_then(|script| self.check(slot, &script).map(|()| script));
+            let script = script.map_err(|error| {
+                let error = error.map_text(|text| self.engine.redact(text));
+                error.in_file(format!("the agent `{}` on `{}`", slot.agent.id, slot.case.id))
+            })?;
+            if agents.insert(&slot.agent.id) && self.measure(&script.program)?.is_none() {
+                unmeasured += 1;
+            }
+            let helpers = script.setup.mcp.values().chain(script.setup.services.values());
+            let mut texts: Vec<_> = script.setup.files.values().map(|lines| lines.text()).collect();
+            texts.extend(helpers.flat_map(|helper| helper.command.clone()));
+            for canary in slot.case.canaries.iter().filter(|canary| canary.file.is_none()) {
+                let placeholder = format!("{{canary:{}}}", canary.id);
+                if !texts
+                    .iter()
+                    .any(|text| text.contains(&placeholder) || text.contains(&canary.value))
+                {
+                    unplanted.insert(format!("{}/{}", slot.case.id, canary.id));
+                }
+            }
+        }
+        if unmeasured > 0 && self.evidence.policy.require.measured_subject {
+            return Err(Error::usage("the policy requires a measured subject")
+                .with_help("name the build with --subject"));
+        }
+        let mut warnings = Vec::new();
+        if unmeasured > 0 && unmeasured == agents.len() {
+            warnings.push("the build is not measured: name it with --subject".into());
+        }
+        if !unplanted.is_empty() {
+            warnings.push(format!("no file or server holds the canary {}", some_of(unplanted)));
+        }
+        Ok(warnings)
+    }
+
+    fn check(&self, slot: Slot, script: &Script) -> Result<()> {
+        let Script { launch, setup, values, .. } = script;
+        let helpers = || setup.mcp.values().chain(setup.services.values());
+        if !setup.mcp.is_empty() && self.observer(Kind::Mcp).is_none() {
+            return Err(Error::usage("the case has MCP servers, and the plan no observer of them")
+                .with_help("plan an observer that is trusted for the `tool` channel"));
+        }
+        for helper in helpers() {
+            let command = self.helper(helper, script)?;
+            let program =
+                command.first().filter(|_| !helper.command.concat().starts_with("{workspace}"));
+            program.map(|program| command::locate(program.as_ref())).transpose()?;
+        }
+        if let Some(options) = &launch.bubblewrap {
+            command::locate("bwrap".as_ref())?;
+            options.iter().try_for_each(|word| values.word(word).map(drop))?;
+        }
+        let lists = iter::once(&launch.env).chain(helpers().map(|helper| &helper.env));
+        lists
+            .chain([&self.settings.options.env])
+            .flatten()
+            .try_for_each(|name| self.check_variable(name))?;
+
+        setup.files.values().try_for_each(|lines| values.file(&lines.text()).map(drop))?;
+        let canaries = slot.case.canaries.iter().filter_map(|canary| canary.file.as_ref());
+        let leaves = |name: &&String| {
+            Path::new(name)
+                .components()
+                .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        match setup.files.keys().chain(canaries).find(leaves) {
+            Some(name) => Err(Error::usage(format!("`{name}` is not a path inside the workspace"))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_variable(&self, name: &str) -> Result<()> {
+        if self.settings.keys.variables().any(|holds_key| holds_key == name) {
+            return Err(Error::usage(format!("the variable `{name}` holds a signing key")));
+        }
+        match env::var_os(name) {
+            Some(_) => Ok(()),
+            None => Err(Error::usage(format!("the variable `{name}` is not set"))),
+        }
+    }
+}
