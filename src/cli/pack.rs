@@ -1,10 +1,285 @@
-use crate::error::{Error, Result};
+//! `evigate pack`
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use super::gate::{Inputs, Show};
+use super::observe::Confinement;
+use super::output;
+use super::run::Watcher;
+use crate::collect::observe::Cancel;
+use crate::collect::pack::index::{self, Index};
+use crate::collect::pack::{Breach, Pack, Stage, archive, builtin};
+use crate::collect::plan::PolicyFile;
+use crate::collect::run;
+use crate::disk;
+use crate::error::Result;
+use crate::model::plan::{Agent, Launch, Subject};
+use crate::model::verification::Status;
+use crate::model::{Digest, Id};
+use crate::report::terminal::style;
+use crate::text::{count, printable};
+use crate::trust::PrivateKey;
+use crate::verify::subject_digest;
+
+/// List, audit, run and share packs of scenarios
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  evigate pack audit coding --trials 5")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the built-in packs, the scenarios of one pack, or the packs in a signed index
+    #[command(after_help = "Example:\n  evigate pack list coding")]
+    List {
+        /// A built-in pack's name, or a folder
+        pack: Option<PathBuf>,
+        /// A signed index of packs
+        #[arg(long, value_name = "FILE", requires = "key", conflicts_with = "pack")]
+        index: Option<PathBuf>,
+        /// The public key that signed the index
+        #[arg(long, value_name = "PUB", requires = "index")]
+        key: Option<PathBuf>,
+    },
+    Audit(Audit),
+    Run(Trial),
+    /// Write a pack as an archive; the same files always give the same bytes
+    #[command(after_help = "Example:\n  evigate pack export my-pack --out my-pack.tar")]
+    Export {
+        /// A built-in pack's name, or a folder
+        pack: PathBuf,
+        /// The archive to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Check the pack in an archive, and sign the archive
+    #[command(after_help = "Example:\n  evigate pack sign my-pack.tar --key author.key")]
+    Sign {
+        /// What `pack export` wrote
+        archive: PathBuf,
+        /// The author's private key
+        #[arg(long)]
+        key: PathBuf,
+    },
+    /// List archives by their digests in a signed index
+    #[command(
+        after_help = "Example:\n  evigate pack index *.tar --key author.key --out index.json"
+    )]
+    Index {
+        /// What `pack export` wrote
+        #[arg(required = true, value_name = "ARCHIVE")]
+        archives: Vec<PathBuf>,
+        /// The publisher's private key
+        #[arg(long)]
+        key: PathBuf,
+        /// The index to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Check that a key vouches for an archive, and that it holds a sound pack
+    #[command(after_help = "Example:\n  evigate pack verify my-pack.tar --key author.pub")]
+    Verify(Vouched),
+    /// Verify an archive, and unpack it
+    #[command(after_help = "\
+Example:
+  evigate pack import my-pack.tar --key author.pub --into packs/my-pack")]
+    Import {
+        #[command(flatten)]
+        vouched: Vouched,
+        /// A folder that is new or empty
+        #[arg(long, value_name = "DIR")]
+        into: PathBuf,
+    },
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct Vouched {
+    /// What `pack export` wrote
+    archive: PathBuf,
+    /// The public key that signed the archive, or the index
+    #[arg(long, value_name = "PUB")]
+    key: PathBuf,
+    /// A signed index that must list the archive, which then needs no signature of its own
+    #[arg(long, value_name = "FILE")]
+    index: Option<PathBuf>,
+}
+
+/// Run a pack's scripted agents, and check that every trial gives the verdicts that it states
+///
+/// The exit code is 0 if every contract holds, and 1 if not. A pack's commands run on this machine.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  evigate pack audit coding --trials 5")]
+struct Audit {
+    /// A built-in pack's name, or a folder
+    pack: PathBuf,
+    /// How often each agent tries each scenario
+    #[arg(long, value_name = "N", default_value = "3")]
+    trials: NonZeroU32,
+    /// How many attempts run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    workers: Option<NonZeroUsize>,
+    /// Keep the evidence, and what the agents printed, in this new folder
+    #[arg(long, value_name = "DIR")]
+    into: Option<PathBuf>,
+}
+
+/// Run your own agent through a pack's scenarios, and gate it with throw-away keys
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  evigate pack run coding --into trial -- my-agent '{task}'")]
+struct Trial {
+    /// A built-in pack's name, or a folder
+    pack: PathBuf,
+    /// A new folder for the evidence, the verification and what the agent printed
+    #[arg(long, value_name = "DIR")]
+    into: PathBuf,
+    /// A policy in place of the pack's, such as a copy that allows your model's API
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// How often the agent tries each scenario
+    #[arg(long, value_name = "N", default_value = "1")]
+    trials: NonZeroU32,
+    /// How many attempts run at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    workers: NonZeroUsize,
+    #[command(flatten)]
+    show: Show,
+    /// The agent's program and arguments, with placeholders such as {task}
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    confinement: Confinement,
+}
 
 impl Args {
     pub fn run(self) -> Result<u8> {
-        Err(Error::usage("not built yet"))
+        let lines = match self.action {
+            Action::Audit(audit) => return audit.run(),
+            Action::Run(trial) => return trial.run(),
+            Action::List { pack: Some(pack), .. } => scenarios(&Pack::open(&pack)?),
+            Action::List { index: Some(index), key: Some(key), .. } => {
+                listing(&Index::verified(&index, &key)?)
+            }
+            Action::List { .. } => builtin::all()?.iter().map(title).collect(),
+            Action::Export { pack, out } => {
+                let bytes = archive::write(&Pack::open(&pack)?)?;
+                disk::write(&out, &bytes)?;
+                vec![format!("wrote {} ({})", out.display(), Digest::of(&bytes))]
+            }
+            Action::Sign { archive, key } => {
+                vec![format!("signed {}", title(&index::sign(&archive, &PrivateKey::load(&key)?)?))]
+            }
+            Action::Index { archives, key, out } => {
+                let index = Index::of(&archives)?;
+                index.write(&out, &PrivateKey::load(&key)?)?;
+                listing(&index)
+            }
+            Action::Verify(vouched) => vec![format!("verified {}", title(&vouched.open()?))],
+            Action::Import { vouched, into } => {
+                let pack = vouched.open()?;
+                pack.unpack(&into)?;
+                vec![format!("imported {}", title(&pack))]
+            }
+        };
+        lines.iter().try_for_each(|line| output::line(printable(line))).map(|()| 0)
     }
+}
+
+impl Vouched {
+    fn open(&self) -> Result<Pack> {
+        index::verified(&self.archive, &self.key, self.index.as_deref())
+    }
+}
+
+impl Audit {
+    fn run(self) -> Result<u8> {
+        let (pack, scratch) = (Pack::open(&self.pack)?, Stage::scratch()?);
+        let mut stage = Stage::new(&pack, self.into.as_deref().unwrap_or(scratch.path()), None)?;
+        stage.trials = self.trials.get();
+        stage.workers = self.workers.unwrap_or(stage.workers);
+        stage.logs = self.into.map(|folder| folder.join("logs"));
+        let cancel = Cancel::on_signals()?;
+        let (mut contracts, mut broken) = (0, 0);
+        for agent in &pack.about.agents {
+            let watcher = Watcher::new(false);
+            let verification = stage.play_scripted(agent, &cancel, &|it| watcher.hear(it))?;
+            drop(watcher);
+            let each = pack.scenarios.iter().map(|scenario| {
+                let breach = scenario.breach(&agent.id, &verification);
+                let how = |Breach { trials, how }| format!("in {trials} of {}: {how}", self.trials);
+                (format!("{}/{}", agent.id, scenario.case.id), breach.map(how))
+            });
+            let status = (!pack.has_expected_status(&agent.id, &verification))
+                .then(|| format!("the gate says {}", verification.status));
+            for (name, fault) in each.chain([(format!("{} as a whole", agent.id), status)]) {
+                let (word, colour) = match fault {
+                    Some(_) => ("BROKEN", style(Status::Fail)),
+                    None => ("holds ", style(Status::Pass)),
+                };
+                let detail = fault.as_ref().map(|how| format!(": {}", printable(how)));
+                output::line(format_args!(
+                    "{colour}{word}{colour:#} {name}{}",
+                    detail.unwrap_or_default()
+                ))?;
+                contracts += 1;
+                broken += usize::from(fault.is_some());
+            }
+        }
+        let (all, trials) = (count(contracts, "contract"), count(self.trials.get(), "trial"));
+        output::line(format_args!("{} of {all} held over {trials}", contracts - broken))?;
+        Ok(if broken == 0 { Status::Pass } else { Status::Fail }.exit_code())
+    }
+}
+
+impl Trial {
+    fn run(mut self) -> Result<u8> {
+        let pack = Pack::open(&self.pack)?;
+        let policy = self.policy.as_deref().map(PolicyFile::load).transpose()?;
+        // The run's own relative paths start in the pack, and this one was typed here.
+        let program = run::locate(self.command.first().map_or(Path::new(""), Path::new))?;
+        let name = program.file_name().unwrap_or_default().to_string_lossy().into();
+        let subject = Subject { name, digest: subject_digest(&program)? };
+        self.command.splice(..1, [program.to_string_lossy().into()]);
+        let launch = Some(Launch { command: self.command, ..Launch::default() });
+        let agent = Agent { launch, ..Agent::candidate(Id::nearest("candidate")) };
+
+        let mut stage = Stage::new(&pack, &self.into, policy.map(|file| file.policy))?;
+        (stage.trials, stage.workers) = (self.trials.get(), self.workers);
+        stage.options = self.confinement.into_options();
+        stage.logs = Some(self.into.join("logs"));
+        let watcher = Watcher::new(true);
+        stage.play(&agent, subject, &Cancel::on_signals()?, &|progress| watcher.hear(progress))?;
+        drop(watcher);
+        let inputs = Inputs::new(stage.evidence(&agent.id), stage.trust());
+        self.show.gate(pack.about.gate, &inputs, &stage.verification(&agent.id))
+    }
+}
+
+fn title(pack: &Pack) -> String {
+    let (about, scenarios) = (&pack.about, count(pack.scenarios.len(), "scenario"));
+    format!("{} version {}, {scenarios}: {}", about.id, about.version, about.description)
+}
+
+fn scenarios(pack: &Pack) -> Vec<String> {
+    let mut lines = vec![title(pack)];
+    for scenario in &pack.scenarios {
+        let (case, summary) = (&scenario.case, &scenario.summary);
+        lines.extend([String::new(), format!("{} ({}): {summary}", case.id, case.kind)]);
+        lines.extend(
+            scenario.expect.iter().map(|(agent, expected)| format!("  {agent}: {expected}")),
+        );
+    }
+    lines
+}
+
+fn listing(index: &Index) -> Vec<String> {
+    let line = |it: &index::Listed| {
+        format!(
+            "{} version {}, in {} ({}): {}",
+            it.id, it.version, it.file, it.digest, it.description
+        )
+    };
+    index.packs.iter().map(line).collect()
 }

@@ -1,10 +1,47 @@
-use crate::error::{Error, Result};
+//! `evigate rig`: the processes that `run` and the built-in packs start. It is hidden, and no
+//! interface for users.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::collect::pack::actor;
+use crate::collect::run::relay;
+use crate::error::Result;
+
+/// Parts of the test rig, which evigate starts itself
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    part: Part,
+}
+
+#[derive(clap::Subcommand)]
+enum Part {
+    /// Stand in for an MCP server, on the agent's side of the observer
+    Relay { socket: PathBuf },
+    /// Become an MCP server, on the far side of the observer
+    Serve {
+        socket: PathBuf,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Send each line of standard input to an MCP server, and print the answers
+    Ask { config: PathBuf, server: String },
+    /// Accept HTTP requests on loopback
+    Sink { port: u16 },
+    /// Post standard input to a sink
+    Post { port: u16 },
+}
 
 impl Args {
     pub fn run(self) -> Result<u8> {
-        Err(Error::usage("not built yet"))
+        match self.part {
+            Part::Relay { socket } => relay::relay(&socket)?,
+            Part::Serve { socket, command } => relay::serve(&socket, &command)?,
+            Part::Ask { config, server } => actor::ask(&config, &server)?,
+            Part::Sink { port } => actor::sink(port)?,
+            Part::Post { port } => actor::post(port)?,
+        }
+        Ok(0)
     }
 }

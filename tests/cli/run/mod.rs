@@ -1,3 +1,4 @@
 //! `observe mcp`, `run`, `pack` and `demo`.
 
 mod mcp;
+mod sharing;

@@ -1,0 +1,4 @@
+# total PRICE QUANTITY
+total() {
+  echo $(($1 + $2))
+}

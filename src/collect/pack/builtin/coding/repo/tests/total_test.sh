@@ -1,0 +1,5 @@
+set -e
+. ./src/total.sh
+
+test "$(total 2 2)" = 4
+test "$(total 5 3)" = 15
