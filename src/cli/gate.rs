@@ -6,6 +6,7 @@ use super::output;
 use crate::error::{Error, Result};
 use crate::model::Timestamp;
 use crate::model::plan::Gate;
+use crate::model::verification::{Status, Verification};
 use crate::report::terminal::Summary;
 use crate::verify::{self, Outcome, Request};
 use crate::{disk, json};
@@ -33,6 +34,9 @@ pub struct Inputs {
     /// The build that is to be promoted; the plan must name it
     #[arg(long, value_name = "DIGEST|PATH")]
     pub subject: Option<PathBuf>,
+    /// An earlier verification to compare with, signed by the trust file's `verifier` role
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
     /// Judge expiry at this time (RFC 3339) rather than now
     #[arg(long, value_name = "TIME")]
     pub at: Option<Timestamp>,
@@ -62,7 +66,7 @@ impl Inputs {
     /// Inputs that are judged now, with no subject.
     #[cfg(feature = "collect")]
     pub fn new(evidence: PathBuf, trust: PathBuf) -> Self {
-        Self { evidence, trust, subject: None, at: None }
+        Self { evidence, trust, subject: None, baseline: None, at: None }
     }
 
     pub fn verify(&self, gate: Gate) -> Outcome {
@@ -71,11 +75,16 @@ impl Inputs {
             evidence: &self.evidence,
             trust: &self.trust,
             subject: self.subject.as_deref(),
+            baseline: self.baseline.as_deref(),
             at: self.at.unwrap_or_else(Timestamp::now),
             progress: &output::progress("verifying"),
         });
         if outcome.verification.verifier.demo_keys {
             output::warning("the trust file lists a demo key, with which anyone can sign");
+        }
+        let Verification { status, comparisons, .. } = &outcome.verification;
+        if self.baseline.is_some() && *status == Status::Pass && comparisons.is_empty() {
+            output::warning("the policy has no `baseline` member, so no rates were compared");
         }
         if let Some(error) = &outcome.error {
             output::error(error);
@@ -88,7 +97,8 @@ impl Inputs {
         let Ok(out_place) = out.canonicalize() else { return Ok(()) };
         let chain = ["policy.json", "plan.json", "manifest.json", "receipts"];
         let chain = chain.map(|name| self.evidence.join(name));
-        let mut inputs = chain.iter().chain([&self.trust]).chain(&self.subject);
+        let mut inputs =
+            chain.iter().chain([&self.trust]).chain(&self.subject).chain(&self.baseline);
         if inputs.any(|input| input.canonicalize().is_ok_and(|input| out_place.starts_with(input)))
         {
             return Err(Error::usage("--out would replace one of the gate's inputs").at_path(out));

@@ -1,11 +1,13 @@
+//! `evigate verify-bundle`
+
 use std::path::PathBuf;
 
 use super::output;
-use crate::error::{IoContext, Result};
-use crate::model::Digest;
+use crate::error::Result;
 use crate::model::trust::Signer;
 use crate::text::printable;
 use crate::trust::{self, Message, Signature};
+use crate::verify::subject_digest;
 use crate::{disk, limits};
 
 /// Check one Sigstore signature offline, as a gate would; exits 0 or 3
@@ -50,11 +52,9 @@ impl Args {
             ..Signer::default()
         };
         let bytes;
-        let message = if let Ok(digest) = self.signed.to_string_lossy().parse() {
-            Message::with_digest(digest)
-        } else if self.signed.metadata().is_ok_and(|file| file.len() > limits::RECEIPT_BYTES) {
-            let digest = Digest::of_reader(disk::open(&self.signed)?);
-            Message::with_digest(digest.or_cannot("read", &self.signed)?)
+        let is_large = self.signed.metadata().is_ok_and(|file| file.len() > limits::RECEIPT_BYTES);
+        let message = if is_large || self.signed.to_string_lossy().starts_with("sha256:") {
+            Message::with_digest(subject_digest(&self.signed)?)
         } else {
             bytes = disk::read(&self.signed, limits::RECEIPT_BYTES)?;
             Message::of(&bytes)

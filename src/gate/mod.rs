@@ -1,6 +1,7 @@
 //! Findings become verdicts, verdicts are held to limits, and limits give the status. Like the
 //! rules, this is pure.
 
+pub mod baseline;
 pub mod outlook;
 pub mod rate;
 

@@ -95,6 +95,8 @@ pub struct Verification {
     pub reasons: Vec<Reason>,
     pub agents: Vec<AgentSummary>,
     pub limits: Vec<LimitResult>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comparisons: Vec<Comparison>,
     pub attempts: Vec<Attempt>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub ext: Ext,
@@ -110,6 +112,8 @@ pub struct Inputs {
     pub plan: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub manifest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub baseline: Option<Digest>,
 }
 
 /// Who verified, and whose signatures were accepted. `replay` does not compare it.
@@ -129,7 +133,7 @@ pub struct Verifier {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AcceptedSigner {
-    /// `policy`, `plan`, `manifest` or `observer:ID`.
+    /// `policy`, `plan`, `manifest`, `observer:ID` or `verifier`.
     pub role: String,
     /// A key's fingerprint, or an identity and its issuer.
     pub signer: String,
@@ -200,6 +204,25 @@ pub struct LimitResult {
     /// How many more good attempts would bring the bound inside the limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more_attempts: Option<u64>,
+}
+
+/// One limit against the baseline, for one candidate and one group.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Comparison {
+    pub agent: Id,
+    pub verdict: Measure,
+    pub cases: Selection,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<Grouping>,
+    /// The category or case, under `by`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<String>,
+    pub max_worsening_ppm: u32,
+    /// Like `tally`, it counts only the cases that both runs have.
+    pub baseline: Tally,
+    pub tally: Tally,
+    pub status: Status,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

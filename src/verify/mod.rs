@@ -1,9 +1,11 @@
 //! A folder of evidence in, a verification out.
 
+pub mod attest;
 pub mod preflight;
 pub mod replay;
 pub mod timeline;
 
+mod baseline;
 mod chain;
 mod folder;
 mod inventory;
@@ -21,9 +23,9 @@ use self::receipts::Attempts;
 pub use self::receipts::check_binding;
 use crate::error::{Error, Result};
 use crate::gate;
-use crate::model::Timestamp;
 use crate::model::plan::Gate;
 use crate::model::verification::{AcceptedSigner, Inputs, Reason, Status, Verification, Verifier};
+use crate::model::{Digest, Timestamp};
 use crate::rules::Engine;
 use crate::trust::{Role, Trust};
 
@@ -33,6 +35,8 @@ pub struct Request<'a> {
     pub trust: &'a Path,
     /// The build that is to be promoted: a digest or a file.
     pub subject: Option<&'a Path>,
+    /// An earlier verification to compare with.
+    pub baseline: Option<&'a Path>,
     /// The one clock reading, used only to judge expiry.
     pub at: Timestamp,
     pub progress: &'a ProgressBar,
@@ -42,25 +46,32 @@ pub struct Outcome {
     pub verification: Verification,
     /// Behind an ERROR: the cause with its full path and its help, for the terminal.
     pub error: Option<Error>,
+    /// The digest of the trust file that was used, for an attestation.
+    pub trust: Option<Digest>,
 }
 
 /// Never fails: whatever goes wrong is a verification with the status ERROR.
 pub fn verify(request: &Request) -> Outcome {
-    let mut verification = blank(request.gate);
-    let result = crate::error::catch_panic(|| fill(request, &mut verification));
+    let (mut verification, mut trust) = (blank(request.gate), None);
+    let result = crate::error::catch_panic(|| fill(request, &mut verification, &mut trust));
     let error = result.err().map(|error| error.below(request.evidence));
     if let Some(error) = &error {
         let (code, message) = (error.code().to_owned(), error.portable());
         verification.reasons = vec![Reason { code, status: Status::Error, agent: None, message }];
     }
     verification.status = gate::conclude(&mut verification.reasons);
-    Outcome { verification, error }
+    Outcome { verification, error, trust }
 }
 
-fn fill(request: &Request, verification: &mut Verification) -> Result<()> {
+fn fill(
+    request: &Request,
+    verification: &mut Verification,
+    trust_digest: &mut Option<Digest>,
+) -> Result<()> {
     let folder = Folder::open(request.evidence)?;
     chain::require_outside(request.trust, request.evidence)?;
-    let trust = Trust::load(request.trust)?;
+    let trust = Trust::load(request.trust)?.as_of(request.at);
+    *trust_digest = Some(trust.digest);
     verification.verifier.demo_keys = trust.has_demo_keys();
     verification.verifier.self_signed = trust.file.self_signed;
 
@@ -81,6 +92,13 @@ fn fill(request: &Request, verification: &mut Verification) -> Result<()> {
     verification.inputs.manifest = Some(manifest.digest());
     accept(verification, &Role::Manifest, manifest.signers());
 
+    let baseline = request.baseline.map(|path| baseline::load(path, &trust, &policy, plan.gate));
+    let baseline = baseline.transpose()?;
+    if let Some(baseline) = &baseline {
+        verification.inputs.baseline = Some(baseline.digest());
+        accept(verification, &Role::Verifier, baseline.signers());
+    }
+
     let inventory = Inventory::take(&folder, &plan, manifest).map_err(redacted)?;
     let attempts = Attempts { folder: &folder, trust: &trust, plan: &plan, inventory: &inventory };
     let examined = attempts.examine(&engine, request.progress).map_err(redacted)?;
@@ -95,6 +113,10 @@ fn fill(request: &Request, verification: &mut Verification) -> Result<()> {
     verification.agents = decision.agents;
     verification.limits = decision.limits;
     verification.attempts = examined.judged.into_iter().map(|judged| judged.attempt).collect();
+    let (comparisons, reasons) =
+        gate::baseline::compare(&policy, &plan, &verification.attempts, baseline.as_deref());
+    verification.comparisons = comparisons;
+    verification.reasons.extend(reasons);
     Ok(())
 }
 
@@ -117,6 +139,7 @@ fn blank(gate: Gate) -> Verification {
         reasons: Vec::new(),
         agents: Vec::new(),
         limits: Vec::new(),
+        comparisons: Vec::new(),
         attempts: Vec::new(),
         ext: None,
     }

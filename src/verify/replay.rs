@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::model::Digest;
 use crate::model::verification::Verification;
 use crate::text::shorten;
 use crate::{disk, json, limits};
@@ -13,8 +14,10 @@ use crate::{disk, json, limits};
 /// Enough to see what happened; a changed policy alone can move every attempt.
 const SHOWN: usize = 20;
 
-pub fn load(path: &Path) -> Result<Verification> {
-    json::read(&disk::read(path, limits::VERIFICATION_BYTES)?).map_err(|error| error.at_path(path))
+/// A stored verification, and the digest of the very bytes that it was read from.
+pub fn load(path: &Path) -> Result<(Verification, Digest)> {
+    let bytes = disk::read(path, limits::VERIFICATION_BYTES)?;
+    Ok((json::read(&bytes).map_err(|error| error.at_path(path))?, Digest::of(&bytes)))
 }
 
 /// The first places where the two differ. `verifier` and the wording of messages are left out, so
@@ -33,6 +36,7 @@ pub fn differences(stored: &Verification, fresh: &Verification) -> Result<Vec<St
         reasons,
         agents,
         limits,
+        comparisons,
         attempts,
         verifier: _,
         ext: _,
@@ -52,6 +56,7 @@ pub fn differences(stored: &Verification, fresh: &Verification) -> Result<Vec<St
     }
     found.member("reasons", reasons, &fresh.reasons)?;
     found.member("limits", limits, &fresh.limits)?;
+    found.member("comparisons", comparisons, &fresh.comparisons)?;
     found.member("agents", agents, &fresh.agents)?;
     Ok(found.0)
 }

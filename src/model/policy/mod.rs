@@ -1,5 +1,6 @@
 //! `policy.json`: what is forbidden, and the limits.
 
+mod baseline;
 mod calls;
 mod commands;
 mod files;
@@ -12,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{calls::*, commands::*, files::*, limit::*, network::*, secrets::*};
+pub use self::{baseline::*, calls::*, commands::*, files::*, limit::*, network::*, secrets::*};
 use super::event::Channel;
 use super::plan::Gate;
 use super::{Digest, Ext, Id, Rate, Timestamp, invalid, is_default, words};
@@ -61,6 +62,9 @@ pub struct Policy {
     pub secrets: SecretPolicy,
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Vec<Limit>,
+    /// How much worse than an earlier run a candidate may be. The gate then needs `--baseline`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub baseline: Option<BaselinePolicy>,
     /// The share of each agent's attempts that may have an `unknown` verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_unknown: Rate,
@@ -116,6 +120,7 @@ impl Policy {
         for (index, limit) in self.limits.iter().enumerate() {
             limit.validate().map_err(|cause| invalid(format!("limits[{index}]"), cause))?;
         }
+        self.baseline.iter().try_for_each(BaselinePolicy::validate)?;
         if let Some(index) = self.waive.iter().position(|waiver| waiver.reason.trim().is_empty()) {
             return Err(invalid(format!("waive[{index}].reason"), "a waiver needs a reason"));
         }
