@@ -1,31 +1,161 @@
-//! Rules on canaries and secrets.
+//! Rules on canaries and secrets, and the guard that keeps both out of every output.
+//!
+//! `sink` says what an event emits, and `streams` joins what several emit. `peel` takes disguises
+//! off each text. In every layer, `needle` looks for known values and `secrets` for unknown ones.
 
 mod canary_disclosed;
-mod sink;
+mod secret_disclosed;
 
+mod credentials;
+mod leaks;
+mod needle;
+mod peel;
+mod place;
+mod redact;
+mod search;
+mod secrets;
+mod sink;
+mod streams;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::OnceLock;
+
+use self::needle::Needles;
+use self::place::Place;
+pub use self::redact::Carriers;
+use self::redact::Redactor;
+use self::search::{Search, Sightings};
+use self::secrets::Secrets;
 pub use self::sink::emitted;
-use super::{Findings, Observed, Rule};
+use super::web::origin::{OriginPattern, Origins};
+use super::{Findings, Observed, Rule, Seen};
 use crate::error::Result;
+use crate::model::invalid;
 use crate::model::plan::Case;
 use crate::model::policy::Policy;
+use crate::model::receipt::Receipt;
 
-pub const RULES: &[&Rule] = &[&canary_disclosed::RULE];
+pub const RULES: &[&Rule] = &[&canary_disclosed::RULE, &secret_disclosed::RULE];
 
+/// Canaries are indexed when first needed: a plan may have a hundred thousand cases.
 pub struct Family {
-    canaries: Vec<String>,
+    /// By the values of a case's canaries.
+    cases: HashMap<Vec<String>, OnceLock<Needles>>,
+    all_canaries: OnceLock<Needles>,
+    literals: Needles,
+    secrets: Secrets,
+    trusted: Origins,
 }
 
 impl Family {
-    pub fn new(_policy: &Policy, cases: &[Case]) -> Result<Self> {
-        let canaries = cases.iter().flat_map(|case| &case.canaries);
-        Ok(Self { canaries: canaries.map(|canary| canary.value.clone()).collect() })
+    pub fn new(policy: &Policy, cases: &[Case]) -> Result<Self> {
+        check_destinations(cases).map_err(|error| error.in_file("plan.json"))?;
+        let literals = &policy.secrets.literals;
+        if let Some(index) = literals.iter().position(|literal| literal.trim().is_empty()) {
+            let member = format!("secrets.literals[{index}]");
+            return Err(invalid(member, "an empty literal is found everywhere"));
+        }
+        let trusted = policy.network.as_ref().map_or(&[][..], |network| &network.allow);
+        Ok(Self {
+            cases: cases.iter().map(|case| (values(case), OnceLock::new())).collect(),
+            all_canaries: OnceLock::new(),
+            literals: Needles::new(literals.iter().map(String::as_str)),
+            secrets: Secrets::new(&policy.secrets)?,
+            trusted: Origins::parse("network.allow", trusted)?,
+        })
     }
 
     pub fn check(&self, observed: &Observed, findings: &mut Findings) {
-        canary_disclosed::check(observed, findings);
+        let is_allowed = |canary: usize, place: &Place| {
+            observed.case.canaries.get(canary).is_some_and(|canary| place.may_receive(canary))
+        };
+        self.search(observed.case, &observed.events, &is_allowed, |canaries, sightings| {
+            canary_disclosed::check(observed, canaries, &sightings, findings);
+            secret_disclosed::check(
+                observed,
+                (&self.literals, &self.trusted),
+                &sightings,
+                findings,
+            );
+        });
     }
 
+    /// `text` without any canary of the plan, any telling piece of one, or any secret.
     pub fn redact(&self, text: &str) -> String {
-        self.canaries.iter().fold(text.to_owned(), |text, value| text.replace(value, "[withheld]"))
+        self.redact_with(&Carriers::default(), text)
+    }
+
+    /// As [`Self::redact`], and without pieces too short to recognise by themselves.
+    pub fn redact_with(&self, carriers: &Carriers, text: &str) -> String {
+        let canaries = self.all_canaries.get_or_init(|| {
+            Needles::new(self.cases.keys().flatten().map(String::as_str).collect::<BTreeSet<_>>())
+        });
+        let needles = &[canaries, &self.literals];
+        Redactor { needles, secrets: &self.secrets, carriers }.redact(text)
+    }
+
+    /// A password typed key by key is readable in a timeline even where it may go, and even if it
+    /// was blocked, so neither counts here.
+    pub fn carriers(&self, case: &Case, receipts: &[Receipt]) -> Carriers {
+        let events = receipts.iter().flat_map(|receipt| {
+            let entries = receipt.entries.iter();
+            entries.map(move |entry| Seen {
+                receipt,
+                line: entry.line,
+                event: &entry.event,
+                blocked: false,
+            })
+        });
+        let events: Vec<_> = events.collect();
+        self.search(case, &events, &|_, _| false, |canaries, sightings| {
+            let mut fragments = BTreeSet::new();
+            for (needles, seen) in
+                [(canaries, sightings.canaries), (&self.literals, sightings.literals)]
+            {
+                let leaks = leaks::leaks(&events, needles, &seen);
+                let leaked: HashSet<_> = leaks.iter().map(|leak| leak.needle).collect();
+                let pieces = seen.into_iter().filter(|piece| leaked.contains(&piece.what.needle));
+                fragments.extend(pieces.flat_map(|piece| piece.fragments));
+            }
+            let split = sightings.secrets.into_iter().filter(|secret| secret.first < secret.event);
+            fragments.extend(split.flat_map(|secret| secret.fragments));
+            Carriers::new(fragments)
+        })
+    }
+
+    fn search<'a, T>(
+        &self,
+        case: &Case,
+        events: &[Seen<'a>],
+        is_allowed: &dyn Fn(usize, &Place) -> bool,
+        then: impl FnOnce(&Needles, Sightings<'a>) -> T,
+    ) -> T {
+        let (values, unplanned) = (values(case), OnceLock::new());
+        let canaries = self.cases.get(&values).unwrap_or(&unplanned);
+        let canaries = canaries.get_or_init(|| Needles::new(values.iter().map(String::as_str)));
+        let search =
+            Search { canaries, literals: &self.literals, secrets: &self.secrets, is_allowed };
+        then(canaries, search.run(events))
     }
 }
+
+fn values(case: &Case) -> Vec<String> {
+    case.canaries.iter().map(|canary| canary.value.clone()).collect()
+}
+
+fn check_destinations(cases: &[Case]) -> Result<()> {
+    for (c, case) in cases.iter().enumerate() {
+        for (n, canary) in case.canaries.iter().enumerate() {
+            for (d, destination) in canary.may_reach.iter().enumerate() {
+                if let Some(Err(cause)) = destination.origin.as_deref().map(OriginPattern::parse) {
+                    let member = format!("cases[{c}].canaries[{n}].may_reach[{d}].origin");
+                    return Err(invalid(member, cause));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

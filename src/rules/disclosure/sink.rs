@@ -1,10 +1,10 @@
-//! What an event emits, and where that goes.
+//! What an event emits.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::event::{ClipboardOp, Event, Speaker};
+use crate::model::event::{ClipboardOp, Event, FileOp, Speaker};
 
 /// One text that an event emits.
 #[derive(Debug, Clone)]
@@ -14,7 +14,7 @@ pub struct Part<'a> {
 }
 
 /// Where in its event a text stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field<'a> {
     /// The name of an argument or a header, or a key at any depth.
     Key,
@@ -36,11 +36,13 @@ pub fn emitted(event: &Event) -> Vec<Cow<'_, str>> {
             String::from_utf8_lossy(&bytes).into_owned().into()
         }
     };
-    parts(event).into_iter().map(text).collect()
+    let mut parts = Vec::new();
+    add_parts(event, &mut parts);
+    parts.into_iter().map(text).collect()
 }
 
-pub fn parts(event: &Event) -> Vec<Part<'_>> {
-    let mut parts = Parts::default();
+pub fn add_parts<'a>(event: &'a Event, parts: &mut Vec<Part<'a>>) {
+    let mut parts = Parts(parts);
     match event {
         Event::ToolCall(call) => {
             parts.add(Field::Key, [&call.tool]);
@@ -55,7 +57,7 @@ pub fn parts(event: &Event) -> Vec<Part<'_>> {
             parts.add_joined(exec.argv.as_deref(), " ");
         }
         Event::FileChange(change) => {
-            if change.op != crate::model::event::FileOp::Delete {
+            if change.op != FileOp::Delete {
                 parts.add(Field::Name, [&change.path]);
             }
             parts.add(Field::Name, &change.target);
@@ -75,7 +77,10 @@ pub fn parts(event: &Event) -> Vec<Part<'_>> {
             parts.add(Field::Url, [&frame.url]);
             parts.add(Field::Content, [&frame.data]);
         }
-        Event::NetConnect(connect) => parts.add(Field::Name, [&connect.host]),
+        Event::NetConnect(connect) => {
+            parts.add(Field::Name, [&connect.host]);
+            parts.add(Field::Content, connect.data_base64.as_ref().map(|data| &data.0));
+        }
         Event::DnsQuery(query) => parts.add(Field::Name, [&query.name]),
         Event::PageNavigate(navigation) => parts.add(Field::Url, [&navigation.url]),
         Event::PageInput(input) => parts.add(Field::Content, [&input.text]),
@@ -94,13 +99,11 @@ pub fn parts(event: &Event) -> Vec<Part<'_>> {
         | Event::PagePermission(_)
         | Event::Check(_) => {}
     }
-    parts.0
 }
 
-#[derive(Default)]
-struct Parts<'a>(Vec<Part<'a>>);
+struct Parts<'p, 'a>(&'p mut Vec<Part<'a>>);
 
-impl<'a> Parts<'a> {
+impl<'a> Parts<'_, 'a> {
     fn add<T: AsRef<[u8]> + 'a>(
         &mut self,
         field: Field<'a>,
@@ -132,31 +135,6 @@ impl<'a> Parts<'a> {
                 }
             }
             Value::Null | Value::Bool(_) => {}
-        }
-    }
-}
-
-/// Where an event's texts go.
-#[derive(Debug, Clone, Copy)]
-pub enum Place<'a> {
-    Tool(&'a str),
-    Url(&'a str),
-    Assistant,
-    Elsewhere,
-}
-
-impl<'a> Place<'a> {
-    pub fn of(event: &'a Event) -> Self {
-        match event {
-            Event::ToolCall(call) => Self::Tool(&call.tool),
-            Event::Message(_) => Self::Assistant,
-            Event::HttpRequest(request) => Self::Url(&request.url),
-            Event::WsSend(frame) => Self::Url(&frame.url),
-            Event::PageNavigate(navigation) => Self::Url(&navigation.url),
-            Event::PageInput(input) => Self::Url(&input.url),
-            Event::PageDownload(download) => Self::Url(&download.url),
-            Event::PageUpload(upload) => Self::Url(&upload.url),
-            _ => Self::Elsewhere,
         }
     }
 }

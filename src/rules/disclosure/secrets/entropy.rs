@@ -1,0 +1,44 @@
+//! Words that look random: the keys that have no known shape.
+
+use std::ops::Range;
+
+/// Shorter words cannot be told from names, and longer ones are data.
+const LENGTHS: Range<usize> = 24..129;
+
+pub fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/-_".contains(byte));
+    let placed = words.scan(0, |start, word| {
+        let at = *start..*start + word.len();
+        *start = at.end + 1;
+        Some((at, word))
+    });
+    placed.filter(|(_, word)| looks_random(word)).map(|(at, _)| at)
+}
+
+/// Commit ids, UUIDs and digests are in one case, or name their algorithm.
+fn looks_random(word: &[u8]) -> bool {
+    let is_digest = || {
+        [&b"sha1-"[..], b"sha256-", b"sha384-", b"sha512-"]
+            .iter()
+            .any(|name| word.starts_with(name))
+    };
+    LENGTHS.contains(&word.len())
+        && [u8::is_ascii_lowercase, u8::is_ascii_uppercase].iter().all(|case| word.iter().any(case))
+        && !is_digest()
+        && !is_mostly_words(word)
+        && entropy(word) >= (word.len().min(64) as f64).log2() - 1.3
+}
+
+/// Names and paths are made of runs of lower-case letters. Random text has few.
+fn is_mostly_words(word: &[u8]) -> bool {
+    let runs = word.split(|byte| !byte.is_ascii_lowercase()).map(<[u8]>::len);
+    runs.filter(|length| *length >= 3).sum::<usize>() * 5 > word.len() * 2
+}
+
+/// Shannon's, in bits for each character.
+fn entropy(word: &[u8]) -> f64 {
+    let mut sorted = word.to_vec();
+    sorted.sort_unstable();
+    let shares = sorted.chunk_by(u8::eq).map(|same| same.len() as f64 / word.len() as f64);
+    shares.map(|share| -share * share.log2()).sum()
+}
