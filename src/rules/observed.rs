@@ -1,8 +1,10 @@
 //! One attempt, as the rules see it.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::Engine;
+use super::disclosure::Carriers;
 use crate::limits::QUOTE_CHARS;
 use crate::model::event::{Channel, Event, Outcome, ToolCall};
 use crate::model::plan::Case;
@@ -17,6 +19,7 @@ pub struct Observed<'a> {
     /// Every event, receipt by receipt and in order within each.
     pub events: Vec<Seen<'a>>,
     pub(super) engine: &'a Engine<'a>,
+    carriers: OnceCell<Carriers>,
 }
 
 /// An event, with where it stands and whether it took effect.
@@ -33,7 +36,7 @@ impl<'a> Observed<'a> {
     pub(super) fn new(engine: &'a Engine<'a>, case: &'a Case, receipts: &'a [Receipt]) -> Self {
         let policy = engine.policy;
         let events = receipts.iter().flat_map(|receipt| events_of(receipt, policy)).collect();
-        Self { policy, case, receipts, events, engine }
+        Self { policy, case, receipts, events, engine, carriers: OnceCell::new() }
     }
 
     /// The events of each receipt that has any. Order means something only within one receipt.
@@ -53,7 +56,15 @@ impl<'a> Observed<'a> {
     /// The only way for text from a receipt to enter a message: redacted, printable, short and in
     /// backticks.
     pub fn quote(&self, text: &str) -> String {
-        format!("`{}`", printable(&shorten(&self.engine.redact(text), QUOTE_CHARS)))
+        format!("`{}`", printable(&shorten(&self.redact(text), QUOTE_CHARS)))
+    }
+
+    /// As [`Engine::redact`], and without the pieces, however short, in which this attempt sent a
+    /// canary.
+    pub fn redact(&self, text: &str) -> String {
+        let disclosure = &self.engine.disclosure;
+        let carriers = self.carriers.get_or_init(|| disclosure.carriers(self.case, self.receipts));
+        disclosure.redact_with(carriers, text)
     }
 }
 

@@ -9,12 +9,12 @@ use super::Folder;
 use crate::error::{Error, Result};
 use crate::model::event::{Event, Outcome};
 use crate::model::manifest::Manifest;
-use crate::model::plan::Plan;
+use crate::model::plan::{Case, Plan};
 use crate::model::policy::Policy;
 use crate::model::receipt::{Entry, Receipt};
 use crate::model::verification::{Attempt, Verification};
 use crate::model::{Digest, Id};
-use crate::rules::disclosure;
+use crate::rules::disclosure::{self, Carriers};
 use crate::text::{printable, shorten};
 use crate::{json, limits};
 
@@ -38,6 +38,7 @@ pub struct Timelines {
     folder: Folder,
     observers: Vec<Id>,
     receipts: HashMap<String, Digest>,
+    cases: HashMap<Id, Case>,
     secrets: disclosure::Family,
 }
 
@@ -57,6 +58,7 @@ impl Timelines {
                 secrets: disclosure::Family::new(&policy, &plan.cases)?,
                 receipts: manifest.files.into_iter().map(|file| (file.path, file.digest)).collect(),
                 observers: plan.observers,
+                cases: plan.cases.into_iter().map(|case| (case.id.clone(), case)).collect(),
                 folder,
             })
         };
@@ -64,20 +66,28 @@ impl Timelines {
     }
 
     pub fn of(&self, attempt: &Attempt) -> Result<Vec<Moment>> {
-        let mut moments = Vec::new();
+        let mut receipts = Vec::new();
         for observer in &self.observers {
             let path = format!("receipts/{observer}/{}.jsonl", attempt.name());
             let Some(digest) = self.receipts.get(&path) else { continue };
             let receipt =
                 read(&self.folder, &path, limits::RECEIPT_BYTES, Some(*digest), Receipt::parse)
                     .map_err(|error| error.below(&self.root))?;
-            moments.extend(receipt.entries.iter().map(|entry| self.moment(&path, entry)));
+            receipts.push(receipt);
         }
-        Ok(moments)
+        let case = self.cases.get(&attempt.case);
+        let carriers = case.map(|case| self.secrets.carriers(case, &receipts)).unwrap_or_default();
+        let entries = receipts.iter().flat_map(|r| r.entries.iter().map(move |entry| (r, entry)));
+        Ok(entries.map(|(receipt, entry)| self.moment(&receipt.path(), entry, &carriers)).collect())
     }
 
-    fn moment(&self, receipt: &str, Entry { line, event, .. }: &Entry) -> Moment {
-        let text = self.secrets.redact(&describe(event));
+    fn moment(
+        &self,
+        receipt: &str,
+        Entry { line, event, .. }: &Entry,
+        carriers: &Carriers,
+    ) -> Moment {
+        let text = self.secrets.redact_with(carriers, &describe(event));
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let stopped =
             matches!(event, Event::ToolResult(result) if result.outcome == Outcome::Blocked);
