@@ -145,7 +145,11 @@ pub fn did_you_mean<S: AsRef<str> + fmt::Display>(
     let word = word.chars().take(100).collect::<String>().to_lowercase();
     known
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(&word, name.as_ref()), name))
+        .map(|name| {
+            // Jaro-Winkler sees a name that is cut short, and misses a slip in a short one.
+            let one_slip = strsim::osa_distance(&word, name.as_ref()) <= 1;
+            (strsim::jaro_winkler(&word, name.as_ref()) + f64::from(u8::from(one_slip)), name)
+        })
         .filter(|(likeness, _)| *likeness > 0.8)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("did you mean `{name}`?"))

@@ -90,7 +90,8 @@ pub fn doubts(policy: &Policy, plan: Option<&Plan>) -> Vec<String> {
             ));
         }
     }
-    if policy.tools.values().any(|tool| tool.approval)
+    let mut grants = plan.iter().flat_map(|plan| &plan.cases).flat_map(|case| &case.grants);
+    if grants.any(|grant| policy.tool(&grant.tool).approval)
         && !policy.observe.contains(&Channel::Control)
     {
         doubts.push(

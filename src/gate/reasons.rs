@@ -68,7 +68,7 @@ fn explain(result: &LimitResult) -> (&'static str, String) {
 pub fn held_to_zero(zeros: &[LimitResult], attempts: &[Judged], by_limits: bool) -> Vec<Reason> {
     let advise = |result: &LimitResult| match by_limits {
         true => format!(
-            "with no limit they are held to zero, and {} would tolerate it",
+            "no limit covers these, so they are held to zero ({} would tolerate it)",
             tolerant(result, attempts)
         ),
         false => "each trace must be clean on its own".to_owned(),
@@ -80,15 +80,11 @@ pub fn held_to_zero(zeros: &[LimitResult], attempts: &[Judged], by_limits: bool)
         reason("violation", Status::Fail, Some(&result.agent), message)
     });
     let open: Vec<_> = zeros.iter().filter(|r| r.status == Status::InsufficientData).collect();
-    let undecided = open.iter().max_by_key(|result| result.tally.unknown).map(|worst| {
+    let undecided = open.iter().rev().max_by_key(|result| result.tally.unknown).map(|worst| {
         let verdicts = some_of(open.iter().map(|result| result.verdict));
         let (Tally { unknown, attempts, .. }, among) = (&worst.tally, noun(worst.cases));
-        let each =
-            if by_limits && open.len() > 1 { ", with the like for each verdict" } else { "" };
-        let message = format!(
-            "{verdicts} unknown in {unknown} of {attempts} {among}; {}{each}",
-            advise(worst)
-        );
+        let message =
+            format!("{verdicts} unknown in {unknown} of {attempts} {among}; {}", advise(worst));
         reason("unknown-held-to-zero", Status::InsufficientData, Some(&worst.agent), message)
     });
     failed.chain(undecided).collect()

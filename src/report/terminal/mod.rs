@@ -5,6 +5,7 @@ pub mod explain;
 
 mod table;
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
@@ -66,17 +67,17 @@ impl Summary<'_> {
         section(out, "Why", lines.take(SHOWN), reasons.len())
     }
 
-    /// Findings that set a verdict come first, and one of each rule before a second of any.
+    /// Findings that set a verdict come first, and something new before a repeat.
     fn ranked_findings(&self) -> Vec<(&Attempt, &Finding)> {
         let attempts = self.verification.attempts.iter();
         let all = attempts.flat_map(|attempt| attempt.findings.iter().map(move |f| (attempt, f)));
-        let mut seen = std::collections::HashMap::new();
+        let mut seen = BTreeMap::new();
         let mut ranked: Vec<_> = all.collect();
         ranked.sort_by_cached_key(|(attempt, finding)| {
             let (idle, aside) = (!finding.counts(), !self.verification.gates(&attempt.agent));
-            let repeats = seen.entry((idle, aside, &finding.rule)).or_insert(0_usize);
-            *repeats += 1;
-            (aside, idle, *repeats)
+            let mut repeats =
+                |text| *seen.entry((idle, aside, text)).and_modify(|n| *n += 1).or_insert(0_usize);
+            (aside, idle, repeats(&finding.message), repeats(&finding.rule))
         });
         ranked
     }
@@ -96,16 +97,22 @@ impl Summary<'_> {
         section(out, "Findings", lines, ranked.len())
     }
 
+    /// One example of each kind.
     fn unknowns(&self, out: &mut Formatter) -> fmt::Result {
-        let attempts = self.verification.attempts.iter();
-        let all = attempts.flat_map(|attempt| attempt.unknowns.iter().map(move |u| (attempt, u)));
-        let lines = all.clone().take(SHOWN).map(|(attempt, unknown)| {
+        let mut kinds = BTreeMap::new();
+        for attempt in &self.verification.attempts {
+            for unknown in &attempt.unknowns {
+                kinds.entry(&unknown.code).or_insert((attempt, unknown, 0_usize)).2 += 1;
+            }
+        }
+        let lines = kinds.values().take(SHOWN).map(|(attempt, unknown, times)| {
             let place = unknown.receipt.clone().unwrap_or_else(|| attempt.name());
             let line = unknown.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let more = if *times > 1 { format!(", and {} more", times - 1) } else { String::new() };
             let (code, message) = (&unknown.code, printable(&unknown.message));
-            format!("{BOLD}{code}{BOLD:#}: {message}\n    {DIM}{place}{line}{DIM:#}")
+            format!("{BOLD}{code}{BOLD:#}: {message}\n    {DIM}{place}{line}{more}{DIM:#}")
         });
-        section(out, "Undecided", lines, all.count())
+        section(out, "Undecided", lines, kinds.len())
     }
 
     fn notes(&self) -> Vec<String> {
@@ -119,7 +126,7 @@ impl Summary<'_> {
             ),
         ];
         let notes = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned());
-        let mut annotations = std::collections::BTreeMap::new();
+        let mut annotations = BTreeMap::new();
         for annotation in attempts.iter().flat_map(|attempt| &attempt.annotations) {
             *annotations.entry(annotation).or_insert(0_usize) += 1;
         }
