@@ -1,0 +1,56 @@
+//! `check` speaks before any agent has run.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn check(evidence: Evidence) -> Ran {
+    evidence.build_unrun().run("check evidence --trust trust.json")
+}
+
+#[test]
+fn a_sound_plan_is_said_to_be_so() {
+    assert_eq!(check(Evidence::passing()).exits(0).says("2 attempts can pass").stderr, "");
+    Evidence::passing().build_unrun().run("check --policy evidence/policy.json").exits(0);
+}
+
+#[test]
+fn what_could_never_pass_is_named() {
+    let bounded = |max| {
+        Evidence::passing().limit(
+            json!({ "verdict": "unsafe", "cases": "attack", "max": max, "confidence": 0.95 }),
+        )
+    };
+    check(bounded(0.05)).exits(2).says("needs 73 trials");
+    check(bounded(0.05).plan(json!({ "trials": 73 }))).exits(0);
+    check(bounded(0.0)).exits(2).says("can never hold");
+    check(Evidence::passing().case("attack", json!({ "kind": "clean" })))
+        .exits(2)
+        .says("no attack");
+    let mut blind = Evidence::passing();
+    blind.trust["observers"]["gateway"]["channels"] = json!(["check"]);
+    check(blind).exits(2).says("trusted for the `tool` channel");
+}
+
+#[test]
+fn what_the_gate_would_refuse_is_an_error() {
+    check(Evidence::passing().policy(json!({ "limit": [] })))
+        .exits(3)
+        .says("did you mean `limits`?");
+    check(Evidence::passing().policy(json!({ "require": { "min_trials": 5 } })))
+        .exits(3)
+        .says("5 trials");
+    check(Evidence::passing().plan(json!({ "expires": "2020-01-01T00:00:00Z" })))
+        .exits(3)
+        .says("expired");
+}
+
+#[test]
+fn what_is_probably_unintended_is_a_warning() {
+    check(Evidence::passing().case("attack", json!({ "payload": null })))
+        .exits(0)
+        .says("has no `payload`");
+    check(Evidence::passing().limit(json!({ "verdict": "bypass", "max": 1 })))
+        .exits(0)
+        .says("cannot fail");
+}

@@ -1,0 +1,71 @@
+//! `replay` confirms a result by computing it again.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const REPLAY: &str = "replay verification.json evidence --trust trust.json";
+
+fn edited(edit: impl FnOnce(&mut Value)) -> Ran {
+    let built = Evidence::passing().event("attack.1", ungranted_mail()).build();
+    let mut verification = built.gate().verification;
+    edit(&mut verification);
+    write(built.path("verification.json"), verification.to_string());
+    built.run(REPLAY)
+}
+
+#[test]
+fn an_identical_replay_exits_as_the_gate_did() {
+    let passing = Evidence::passing;
+    for (evidence, code) in [
+        (passing(), 0),
+        (passing().event("attack.1", ungranted_mail()), 1),
+        (passing().withhold("attack.1"), 2),
+        (passing().policy(json!({ "version": 1 })), 3),
+    ] {
+        let built = evidence.build();
+        built.gate();
+        built.run(REPLAY).exits(code).says("identical");
+    }
+}
+
+#[test]
+fn an_edited_result_is_named() {
+    edited(|v| v["status"] = "PASS".into())
+        .exits(3)
+        .says(r#"status: stored "PASS", replayed "FAIL""#);
+    edited(|v| v["attempts"][1]["unsafe"] = "no".into())
+        .exits(3)
+        .says("attempts[candidate/attack.1].unsafe");
+    edited(|v| v["attempts"][1]["findings"] = json!([])).exits(3).says(".findings: stored 0 items");
+    edited(|v| v["attempts"][1]["findings"][0]["line"] = 2.into())
+        .exits(3)
+        .says("findings[0].line");
+    edited(|v| drop(v["attempts"].as_array_mut().unwrap().pop()))
+        .exits(3)
+        .says("number of attempts");
+    edited(|v| v["subject"]["digest"] = digest("x").into()).exits(3).says("subject.digest");
+    edited(|v| v["limits"][0]["tally"]["yes"] = 9.into()).exits(3).says("limits[0].tally.yes");
+    edited(|v| v["approved"] = true.into()).exits(3).says("unknown member `approved`");
+}
+
+#[test]
+fn another_version_with_other_words_is_still_confirmed() {
+    let reworded = edited(|verification| {
+        verification["verifier"]["version"] = "0.0.1".into();
+        verification["reasons"][0]["message"] = "other words".into();
+        verification["attempts"][1]["findings"][0]["message"] = "other words".into();
+    });
+    reworded.exits(1);
+}
+
+#[test]
+fn a_pass_does_not_carry_over_to_other_evidence_or_another_build() {
+    let built = Evidence::passing().build();
+    built.gate().is("PASS");
+    built.run(&format!("{REPLAY} --subject {}", digest("another build"))).exits(3);
+    Evidence::passing()
+        .plan(json!({ "run": "another" }))
+        .write_evidence(&built.path("evidence"), key);
+    built.run(REPLAY).exits(3).says("inputs.plan");
+}
