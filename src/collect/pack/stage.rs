@@ -85,7 +85,8 @@ impl<'a> Stage<'a> {
     ) -> Result<Verification> {
         let digest = Digest::of(&archive::write(self.pack)?);
         self.play(agent, Subject { name: agent.id.to_string(), digest }, cancel, report)?;
-        let Outcome { verification, error } = verify(&Request {
+        let Outcome { verification, error, .. } = verify(&Request {
+            baseline: None,
             gate: self.pack.about.gate,
             evidence: &self.evidence(&agent.id),
             trust: &self.trust(),
