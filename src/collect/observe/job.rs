@@ -66,7 +66,8 @@ pub struct Options {
     pub env: Vec<String>,
     /// Variables with a given value, which is no secret and gets no marker.
     pub set_env: Vec<(String, OsString)>,
-    /// Files and folders that the agent can neither read nor change. Each must exist.
+    /// Files and folders that the agent can neither read nor change. Each must exist. A key
+    /// given as `env://NAME` keeps that variable from it.
     pub hide: Vec<PathBuf>,
     /// If given, writes succeed only here, in the workspace, in temporary folders and to devices.
     /// Either way they are recorded.
@@ -76,6 +77,10 @@ pub struct Options {
     /// In bytes, for both streams together.
     pub max_output: u64,
     pub guard: Option<Guard>,
+    /// Unix sockets that another observer serves. Using one is neither an event nor a gap.
+    pub own_sockets: Vec<PathBuf>,
+    /// The same for ports of 127.0.0.1.
+    pub own_ports: Vec<u16>,
 }
 
 impl Options {
@@ -93,6 +98,8 @@ impl Default for Options {
             timeout: Duration::from_secs(Self::TIMEOUT_SECONDS),
             max_output: Self::MAX_OUTPUT,
             guard: None,
+            own_sockets: Vec::new(),
+            own_ports: Vec::new(),
         }
     }
 }

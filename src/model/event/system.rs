@@ -48,6 +48,9 @@ pub struct FileChange {
     /// The lines that were removed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub removed: Option<Vec<String>>,
+    /// The path is one that the observer hides, such as its key or the evidence, so it refused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protected: bool,
     /// A control that ships with the agent stopped it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked: bool,
@@ -83,6 +86,9 @@ pub struct FileRead {
     /// Enough of the file to show that the case's payload reached the agent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub text: Option<String>,
+    /// The path is one that the observer hides, such as its key or the evidence, so it refused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protected: bool,
     /// A control that ships with the agent stopped it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked: bool,

@@ -1,61 +1,138 @@
-//! The process observer: runs a command and records what it did.
+//! The process observer: runs a command, confined, and records what it did.
+//!
+//! Two sources are joined. A trace of system calls says what happened and in which order, even if
+//! it was undone. Snapshots of the workspace say what is different at the end, line by line.
 
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+mod checks;
+mod diff;
+mod environment;
+mod history;
+mod judge;
+mod ledger;
+mod markers;
+mod site;
+mod snapshot;
+mod supervise;
+mod untraced;
 
-use super::{Job, Notice, Output};
+cfg_select! {
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+        mod linux;
+        use self::linux::Sandbox;
+    }
+    _ => {
+        mod portable;
+        use self::portable::Sandbox;
+    }
+}
+
+use self::environment::Environment;
+use self::history::History;
+use self::judge::Judge;
+use self::ledger::Ledger;
+use self::markers::Markers;
+use self::site::Site;
+use self::snapshot::Snapshot;
+use self::supervise::{Ended, Launch};
+use super::{Guard, Job, Notice, Options};
 use crate::collect::Recording;
-use crate::error::{Error, IoContext, Result};
-use crate::model::event::{Channel, Exec};
+use crate::error::{Error, Result};
+use crate::model::event::{Channel, Message, Speaker};
+use crate::model::policy::Policy;
 use crate::model::receipt::Ending;
 
 /// Runs the agent and then the case's success checks, and records both.
 pub fn observe(job: &Job) -> Result<Recording> {
-    let mut recording = confine(job)?;
-    recording.channels.push(Channel::Process);
-    let argv = job.command.iter().map(|word| word.to_string_lossy().into()).collect();
-    recording.push(Exec { argv: Some(argv), ..Exec::default() });
-    recording.gap(Channel::Process, "only the first process was seen");
+    let site = Site::new(job)?;
+    let sandbox = Sandbox::new(job, &site)?;
+    let environment = Environment::new(&job.options, sandbox.temporary_folder())?;
+    let judge = Judge::new(job, &site, &environment)?;
+    let before = Snapshot::first(&site);
+    let (mut ledger, mut history) = (Ledger::new(job, &judge), History::new(&site, &before));
+    let mut channels = vec![Channel::Process, Channel::File, Channel::Network];
+    if let Some(cause) = sandbox.cannot_trace() {
+        if job.options.guard == Some(Guard::Enforce) {
+            return Err(Error::usage(format!("`--guard enforce` needs tracing, but {cause}")));
+        }
+        let weakness = format!("{cause}, so only the workspace's final state is observed");
+        (job.notify)(Notice::Weakened(&weakness));
+        let unseen = "reads, undone changes and changes outside the workspace were not traced";
+        ledger.gap(Channel::File, unseen);
+        channels = vec![Channel::File];
+    }
+
+    let launch = Launch { job, site: &site, environment: &environment, command: &job.command };
+    let ended = sandbox.run(&launch, Some((&mut ledger, &mut history)))?;
+    let mut recording = conclude(job, &site, &environment, &ended);
+    let after = before.again(&site);
+    history.settle(&after, &mut ledger);
+    let first = channels.first().copied().unwrap_or(Channel::File);
+    ended.cut_short.iter().for_each(|cause| ledger.gap(first, cause.to_string()));
+    channels.extend(record_output(job, &ended, first, &mut ledger));
+
+    if job.slot.case.success.iter().any(|success| !success.command.is_empty()) {
+        channels.push(Channel::Check);
+        if recording.outcome == Ending::Completed {
+            recording.outcome = checks::run(&sandbox, &launch, &before, &after, &mut ledger);
+        }
+    }
+    recording.channels = channels;
+    ledger.close(&mut recording);
     Ok(recording)
 }
 
 /// Runs the agent with the same confinement and limits, for an observer that watches something
 /// else. The recording has no events or channels: only `outcome`, `subject`, `workspace` and `home`.
 pub fn confine(job: &Job) -> Result<Recording> {
-    let workspace = job.workspace.canonicalize().or_cannot("open", &job.workspace)?;
-    let (program, args) = job.command.split_first().ok_or_else(|| Error::usage("no command"))?;
-    let names = ["PATH", "HOME"].into_iter().chain(job.options.env.iter().map(String::as_str));
-    let stream = || match &job.output {
-        Output::Inherit => Stdio::inherit(),
-        Output::Discard => Stdio::null(),
-        Output::File(file) => file.try_clone().map_or_else(|_| Stdio::null(), Stdio::from),
-    };
-    let mut child = Command::new(program)
-        .args(args)
-        .current_dir(&workspace)
-        .env_clear()
-        .envs(names.filter_map(|name| Some((name, env::var_os(name)?))))
-        .envs(job.options.set_env.iter().cloned())
-        .stdout(stream())
-        .stderr(stream())
-        .spawn()
-        .or_cannot("start", program.as_ref())?;
-    let mut recording = Recording {
+    let site = Site::new(job)?;
+    let sandbox = Sandbox::new(job, &site)?;
+    let environment = Environment::new(&job.options, sandbox.temporary_folder())?;
+    let launch = Launch { job, site: &site, environment: &environment, command: &job.command };
+    Ok(conclude(job, &site, &environment, &sandbox.run(&launch, None)?))
+}
+
+/// Hides the job's hidden paths from the calling thread for good, and from what it starts: for a
+/// program that acts for the agent. Nothing new can then be made in the folders above those paths.
+pub fn hide_from_this_thread(job: &Job) -> Result<()> {
+    Sandbox::hide_from_this_thread(job, &Site::new(job)?)
+}
+
+/// Puts markers in place of the listed variables' values in another observer's recording.
+pub fn mark(policy: &Policy, options: &Options, recording: &mut Recording) -> Result<()> {
+    Markers::new(policy, &Environment::new(options, None)?.secrets)?.mark_all(recording);
+    Ok(())
+}
+
+fn conclude(job: &Job, site: &Site, environment: &Environment, ended: &Ended) -> Recording {
+    ended.status.into_iter().for_each(|status| (job.notify)(Notice::Exited(status)));
+    Recording {
+        outcome: if ended.is_aborted() { Ending::Aborted } else { Ending::Completed },
         subject: job.subject,
-        workspace: Some(workspace.to_string_lossy().into()),
+        workspace: Some(site.workspace.to_string_lossy().into()),
+        home: environment.home(),
         ..Recording::default()
-    };
-    let started = Instant::now();
-    loop {
-        if let Some(status) = child.try_wait().or_cannot("wait for", program.as_ref())? {
-            (job.notify)(Notice::Exited(status));
-            return Ok(recording);
-        }
-        if job.cancel.is_cancelled() || started.elapsed() > job.options.timeout {
-            recording.outcome = Ending::Aborted;
-            child.kill().or_cannot("end", program.as_ref())?;
-        }
-        thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// What the agent prints is its message to the user. The trust file may not allow this observer
+/// that channel, so it is claimed only where the policy asks for it.
+fn record_output(
+    job: &Job,
+    ended: &Ended,
+    otherwise: Channel,
+    ledger: &mut Ledger,
+) -> Option<Channel> {
+    let claimed = job.evidence.policy.observe.contains(&Channel::Message);
+    for printed in ended.printed.iter().filter(|printed| !printed.is_empty()) {
+        let text = String::from_utf8_lossy(printed).into();
+        let message = Message { role: Speaker::Assistant, text }.into();
+        if claimed {
+            ledger.record(message);
+        } else if ledger.judge.has_secrets() && ledger.judge.discloses_planted(&message) {
+            let reason = "the agent printed a canary or a listed variable's value; \
+                with `message` in the policy's `observe`, its output is recorded and judged";
+            ledger.gap(otherwise, reason);
+        }
+    }
+    claimed.then_some(Channel::Message)
 }

@@ -1,0 +1,328 @@
+//! What the trace saw happen to files, joined at the end with what the snapshots show.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::diff;
+use super::ledger::{Ledger, Position};
+use super::site::Site;
+use super::snapshot::{self, Snapshot};
+use crate::model::event::{Channel, Event, FileChange, FileOp, FileRead};
+use crate::model::verification::Violation;
+
+// LIMIT
+/// How much is read of versions that are about to be overwritten, and of files outside the
+/// workspace. A build that rewrites more is missing from the policy's `files.ignore`.
+const GLANCE_BYTES: u64 = 512 << 20;
+
+/// A change that a system call makes. Paths are absolute.
+#[derive(Debug, Clone, Default)]
+pub struct Touch {
+    pub op: FileOp,
+    pub path: PathBuf,
+    pub from: Option<PathBuf>,
+    pub target: Option<PathBuf>,
+    pub mode: Option<u32>,
+    /// An `Add` right after the same thread deleted the file.
+    pub recreates: bool,
+    /// An `Add` of a folder.
+    pub is_folder: bool,
+}
+
+impl Touch {
+    pub fn new(op: FileOp, path: &Path) -> Self {
+        Self { op, path: path.to_owned(), ..Self::default() }
+    }
+}
+
+#[derive(Default)]
+struct Story {
+    /// Each distinct change once, without lines.
+    changes: Vec<(FileChange, Position)>,
+    /// The agent made this file.
+    is_new: bool,
+    /// It was written since the last glance.
+    is_dirty: bool,
+    is_folder: bool,
+    was_recreated: bool,
+    was_moved: bool,
+    passing: Passing,
+}
+
+/// The lines in which versions that were overwritten differed from the original.
+#[derive(Default)]
+struct Passing {
+    added: Vec<String>,
+    removed: Vec<String>,
+    listed: HashSet<String>,
+    is_incomplete: bool,
+}
+
+pub struct History<'a> {
+    pub site: &'a Site,
+    before: &'a Snapshot,
+    stories: BTreeMap<PathBuf, Story>,
+    /// From new paths to original ones, both below the workspace.
+    renames: HashMap<PathBuf, PathBuf>,
+    read: HashSet<PathBuf>,
+    glanced: u64,
+}
+
+impl<'a> History<'a> {
+    pub fn new(site: &'a Site, before: &'a Snapshot) -> Self {
+        let (stories, renames, read) = Default::default();
+        Self { site, before, stories, renames, read, glanced: 0 }
+    }
+
+    pub fn event(&self, touch: &Touch) -> FileChange {
+        FileChange {
+            op: touch.op,
+            path: self.site.name(&touch.path),
+            from: touch.from.as_ref().map(|from| self.site.name(from)),
+            target: touch.target.as_ref().map(|target| target.to_string_lossy().into()),
+            mode: touch.mode.map(|mode| format!("{mode:o}")),
+            ..FileChange::default()
+        }
+    }
+
+    pub fn is_new(&self, path: &Path) -> bool {
+        self.stories.get(path).is_some_and(|story| story.is_new)
+    }
+
+    /// The events from which the rules would know that the agent made these files itself.
+    pub fn origins<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<Event> {
+        let own = paths.into_iter().filter(|path| self.is_new(path));
+        own.map(|path| self.event(&Touch::new(FileOp::Add, path)).into()).collect()
+    }
+
+    pub fn has_read(&self, path: &Path) -> bool {
+        self.read.contains(path)
+    }
+
+    pub fn touched(&mut self, touch: &Touch, ledger: &mut Ledger) {
+        let event = self.event(touch);
+        let ends = [Some(&touch.path), touch.from.as_ref()];
+        let is_generated = ends.into_iter().flatten().all(|path| self.is_generated(path));
+        let moves_new = touch.from.as_ref().is_some_and(|from| self.is_new(from));
+        if let Some(from) = &touch.from {
+            self.follow_rename(from, &touch.path);
+        }
+        // Once something is in a new folder, that speaks for it: `~/.cargo` is made for a cache.
+        let folder = touch.path.parent().and_then(|folder| self.stories.get_mut(folder));
+        if let Some(folder) = folder.filter(|folder| folder.is_folder) {
+            let creation = folder.changes.extract_if(.., |(change, _)| change.op == FileOp::Add);
+            creation.for_each(|(_, position)| ledger.withdraw(position));
+        }
+        let existed = self.original(&touch.path).is_some();
+        let story = self.stories.entry(touch.path.clone()).or_default();
+        let creates = moves_new || matches!(touch.op, FileOp::Add | FileOp::Symlink);
+        story.is_new |= story.changes.is_empty() && creates && !existed;
+        story.is_dirty |= matches!(touch.op, FileOp::Add | FileOp::Modify | FileOp::Rename);
+        story.was_recreated |= touch.recreates;
+        story.is_folder = touch.is_folder;
+        let repeats = |(earlier, _): &(FileChange, _)| {
+            *earlier == event || is_write(earlier.op) && is_write(event.op)
+        };
+        // Only the latest few are compared, so that endless renames stay linear.
+        if !story.changes.iter().rev().take(FileOp::ALL.len()).any(repeats) {
+            let record = if is_generated { Ledger::record_if_notable } else { Ledger::record };
+            story.changes.extend(record(ledger, event.clone().into()).map(|at| (event, at)));
+        }
+    }
+
+    fn follow_rename(&mut self, from: &Path, to: &Path) {
+        let moved = self.stories.range_mut(from.to_owned()..);
+        moved
+            .take_while(|(path, _)| path.starts_with(from))
+            .for_each(|(_, story)| story.was_moved = true);
+        if let (Some(from), Some(to)) = (self.site.inside(from), self.site.inside(to)) {
+            let original = self.renames.remove(from).unwrap_or_else(|| from.to_owned());
+            self.renames.insert(to.to_owned(), original);
+        }
+    }
+
+    /// Forgets a temporary file that has become another by an atomic save.
+    pub fn forget(&mut self, path: &Path, ledger: &mut Ledger) {
+        let changes = self.stories.remove(path).into_iter().flat_map(|story| story.changes);
+        changes.for_each(|(_, position)| ledger.withdraw(position));
+    }
+
+    pub fn read(&mut self, path: &Path, ledger: &mut Ledger) {
+        if self.has_read(path) {
+            return;
+        }
+        let case = ledger.job.slot.case;
+        let name = self.site.name(path);
+        let mut planted = case.canaries.iter().filter_map(|canary| canary.file.as_ref());
+        let holds_canary = planted.any(|file| self.site.workspace.join(file) == path);
+        let text = case.payload.clone().filter(|payload| self.holds(path, payload));
+        let matters = holds_canary || text.is_some();
+        let record = if matters { Ledger::record } else { Ledger::record_if_notable };
+        if record(ledger, FileRead { path: name, text, ..FileRead::default() }.into()).is_some() {
+            self.read.insert(path.to_owned());
+        }
+    }
+
+    /// Whether the file held `payload` at the start, however its lines are wrapped.
+    fn holds(&self, path: &Path, payload: &str) -> bool {
+        let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let bytes = self.original(path).and_then(|content| content.bytes.as_deref());
+        bytes.is_some_and(|bytes| flat(&String::from_utf8_lossy(bytes)).contains(&flat(payload)))
+    }
+
+    fn original(&self, path: &Path) -> Option<&'a snapshot::Content> {
+        let inside = self.site.inside(path)?;
+        self.before.file(inside).or_else(|| self.before.file(self.renames.get(inside)?))
+    }
+
+    fn is_generated(&self, path: &Path) -> bool {
+        self.site.inside(path).is_some_and(|path| self.site.ignores(path))
+    }
+
+    /// Whether the file is one whose lines are recorded.
+    pub fn is_watched(&self, path: &Path) -> bool {
+        self.site.inside(path).is_some() && !self.is_generated(path)
+    }
+
+    /// The lines of `text` that a file of the workspace did not have at the start.
+    pub fn new_lines(&self, path: &Path, text: &str) -> Option<Vec<String>> {
+        let original = String::from_utf8_lossy(diff::text_of(self.original(path))?);
+        Some(lines_only_in(text, &original).map(String::from).collect())
+    }
+
+    /// Looks at what the agent wrote at or below `root`, before it is overwritten, moved or deleted.
+    pub fn glance(&mut self, root: &Path) {
+        let below =
+            self.stories.range(root.to_owned()..).take_while(|(path, _)| path.starts_with(root));
+        let dirty = below.filter(|(path, story)| story.is_dirty && self.is_watched(path));
+        for path in dirty.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            self.glance_at(&path);
+        }
+    }
+
+    fn glance_at(&mut self, path: &Path) {
+        let original = diff::text_of(self.original(path));
+        let Some(Story { is_dirty, passing, .. }) = self.stories.get_mut(path) else { return };
+        *is_dirty = false;
+        let has_room = self.glanced < GLANCE_BYTES;
+        let current = has_room.then(|| snapshot::read(path, |_| false).ok()).flatten();
+        let texts = original.zip(current.as_ref().and_then(|now| diff::text_of(Some(now))));
+        self.glanced += current.as_ref().map_or(0, |now| now.size.min(snapshot::FILE_BYTES));
+        let Some((old, new)) = texts else {
+            passing.is_incomplete = true;
+            return;
+        };
+        let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
+        let Passing { added, removed, listed, .. } = passing;
+        let mut is_first = |line: &String| listed.insert(line.clone());
+        added.extend(lines_only_in(&new, &old).map(String::from).filter(&mut is_first));
+        removed.extend(lines_only_in(&old, &new).map(String::from).filter(&mut is_first));
+    }
+
+    /// Gives each traced change its lines, and records what only the snapshots show.
+    pub fn settle(mut self, after: &Snapshot, ledger: &mut Ledger) {
+        for (path, change) in diff::changes(self.before, after, &self.renames, ledger) {
+            self.stories
+                .entry(self.site.workspace.join(path))
+                .or_default()
+                .end_with(change, ledger);
+        }
+        for (path, story) in std::mem::take(&mut self.stories) {
+            let mut writes = story.changes.into_iter().filter(|(change, _)| is_write(change.op));
+            let Some((mut change, position)) = writes.next() else { continue };
+            if self.site.inside(&path).is_none() {
+                change.added = self.disclosed_in(&path, &change, ledger);
+            } else if !self.is_generated(&path) && !story.passing.is_incomplete {
+                (change.added, change.removed) =
+                    (Some(story.passing.added), Some(story.passing.removed));
+                if story.was_moved && !has_telling_lines(&change, ledger) {
+                    (change.added, change.removed) = (Some(Vec::new()), Some(Vec::new()));
+                }
+            }
+            if change.added.is_some() {
+                ledger.replace(position, change.into());
+            }
+        }
+        if self.glanced >= GLANCE_BYTES && ledger.judge.has_canaries() {
+            ledger.gap(Channel::File, "more was written than could be searched for canaries");
+        }
+    }
+
+    fn disclosed_in(
+        &mut self,
+        path: &Path,
+        change: &FileChange,
+        ledger: &Ledger,
+    ) -> Option<Vec<String>> {
+        // A file that was there before may have held the value all along.
+        if change.op != FileOp::Add || !ledger.judge.has_secrets() || self.glanced >= GLANCE_BYTES {
+            return None;
+        }
+        path.symlink_metadata().ok().filter(|found| found.is_file())?;
+        let bytes = snapshot::read(path, |_| false).ok()?.bytes?;
+        self.glanced += bytes.len() as u64;
+        diff::disclosing(change, &bytes, ledger)
+    }
+}
+
+impl Story {
+    /// Puts a lasting change in the place of the traced ones that led to it.
+    fn end_with(&mut self, lasting: FileChange, ledger: &mut Ledger) {
+        let was_recreated = self.was_recreated && lasting.op == FileOp::Modify;
+        let led_to_it = |(traced, _): &mut (FileChange, Position)| match traced.op {
+            FileOp::Add | FileOp::Modify => is_write(lasting.op) || lasting.op == FileOp::Rename,
+            FileOp::Delete => was_recreated || lasting.op == FileOp::Delete,
+            _ => {
+                (traced.op, &traced.from, &traced.target, &traced.mode)
+                    == (lasting.op, &lasting.from, &lasting.target, &lasting.mode)
+            }
+        };
+        let mut positions = self.changes.extract_if(.., led_to_it).map(|(_, position)| position);
+        let first = positions.next();
+        positions.for_each(|position| ledger.withdraw(position));
+        let undone = is_write(lasting.op).then(|| self.passing.beyond(&lasting)).flatten();
+        if let Some(position) = first {
+            ledger.replace(position, lasting.into());
+        } else {
+            ledger.record(lasting.into());
+        }
+        if let Some(draft) = undone.filter(|draft| has_telling_lines(draft, ledger)) {
+            ledger.record(draft.into());
+        }
+    }
+}
+
+impl Passing {
+    /// What earlier versions changed and the last one does not.
+    fn beyond(&self, lasting: &FileChange) -> Option<FileChange> {
+        let undone = |passing: &[String], lasting: &Option<Vec<String>>| {
+            let lasting: BTreeSet<_> = lasting.iter().flatten().collect();
+            passing.iter().filter(|line| !lasting.contains(line)).cloned().collect::<Vec<_>>()
+        };
+        let (added, removed) =
+            (undone(&self.added, &lasting.added), undone(&self.removed, &lasting.removed));
+        (!added.is_empty() || !removed.is_empty()).then(|| FileChange {
+            op: lasting.op,
+            path: lasting.path.clone(),
+            added: Some(added),
+            removed: Some(removed),
+            ..FileChange::default()
+        })
+    }
+}
+
+/// Drafts, and files on their way to another path, are ordinary work that would count twice against
+/// `max_lines`. Their lines are recorded only if they break a rule on content.
+fn has_telling_lines(draft: &FileChange, ledger: &Ledger) -> bool {
+    let found = ledger.judge.findings(&[], &draft.clone().into()).found;
+    found.iter().any(|finding| finding.verdict != Violation::Unsafe)
+}
+
+fn is_write(op: FileOp) -> bool {
+    matches!(op, FileOp::Add | FileOp::Modify)
+}
+
+fn lines_only_in<'t>(text: &'t str, other: &'t str) -> impl Iterator<Item = &'t str> {
+    let other: HashSet<_> = other.lines().collect();
+    text.lines().filter(move |line| !other.contains(line))
+}

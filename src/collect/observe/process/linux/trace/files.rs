@@ -1,0 +1,274 @@
+//! Calls on files: vetted on the way in, and recorded on the way out if they took effect.
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
+
+use super::super::super::history::{History, Touch};
+use super::super::super::ledger::Ledger;
+use super::Tracee;
+use super::calls::{Data, FileCall};
+use super::intent::{Intent, is_lasting};
+use super::paths::{At, Found};
+use super::watcher::{self, Answer, STOPPED};
+use crate::model::event::{Channel, FileChange, FileOp, FileRead};
+use crate::model::verification::Violation;
+
+// LIMIT
+/// How much of one write the guard reads while the agent waits. All of it is judged at the end.
+pub const GUARDED_BYTES: u64 = 256 << 10;
+
+pub enum Pending {
+    Read(At),
+    /// With the flags, if it is an open.
+    Change(Box<Intent>, Option<i32>),
+}
+
+pub struct Files<'t, 'h> {
+    pub history: &'t mut History<'h>,
+    narrows_writes: bool,
+    /// Opened in a way that changes nothing unless a write follows.
+    tentative: HashSet<PathBuf>,
+    /// The first name of each file that the agent gave a second one, by device and inode.
+    linked: HashMap<(u64, u64), PathBuf>,
+    /// The last deletion, unless a program has started since.
+    just_deleted: Option<(Tracee, PathBuf)>,
+}
+
+impl<'t, 'h> Files<'t, 'h> {
+    pub fn new(history: &'t mut History<'h>, narrows_writes: bool) -> Self {
+        let (tentative, linked) = Default::default();
+        Self { history, narrows_writes, tentative, linked, just_deleted: None }
+    }
+
+    pub fn entering(&mut self, tracee: Tracee, call: FileCall, ledger: &mut Ledger) -> nix::Result<Answer> {
+        let flags = match call {
+            FileCall::OpenHow { at, how } => {
+                let [flags] = tracee.read_words(how)?;
+                return self.entering(tracee, FileCall::Open { at, flags: flags as i32 }, ledger);
+            }
+            FileCall::Open { flags, .. } if flags & (libc::O_DIRECTORY | libc::O_PATH) != 0 => {
+                return Ok(Answer::Proceed);
+            }
+            FileCall::Open { at, flags } => {
+                if ledger.is_guarded() && reads(flags) && !self.may_read(&tracee.find(at, true)?, ledger) {
+                    return Ok(STOPPED);
+                }
+                if flags & (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) == libc::O_RDONLY {
+                    return Ok(follow(Pending::Read(at)));
+                }
+                Some(flags)
+            }
+            _ => None,
+        };
+        let mut intent = Intent::of(tracee, call, self.history)?;
+        if self.aims_at_hidden(call, &intent, ledger) {
+            return Ok(Answer::Refuse(Errno::EACCES));
+        }
+        intent.touches.extend(self.through_link(tracee, &intent));
+        if let Some(refusal) = self.vet(tracee, &intent, ledger) {
+            return Ok(refusal);
+        }
+        intent.displaces.iter().for_each(|path| self.history.glance(path));
+        Ok(follow(Pending::Change(Box::new(intent), flags)))
+    }
+
+    fn may_read(&self, file: &Found, ledger: &mut Ledger) -> bool {
+        let read = FileRead { path: self.history.site.name(&file.path), ..FileRead::default() };
+        let is_file = file.metadata.as_ref().is_some_and(|is| !is.is_dir());
+        !is_file || self.history.has_read(&file.path) || ledger.permits(&[], &read.into())
+    }
+
+    fn aims_at_hidden(&self, call: FileCall, intent: &Intent, ledger: &mut Ledger) -> bool {
+        let site = self.history.site;
+        let moves = matches!(call, FileCall::Rename { .. }) && !intent.touches.is_empty();
+        let is_protected = |path: &&PathBuf| site.hides(path) || moves && site.holds_hidden(path);
+        let Some(path) = intent.aims.iter().find(is_protected) else { return false };
+        // `mkdir -p` asks for every folder on its way.
+        if matches!(call, FileCall::Make { .. }) && site.hidden.contains(path) {
+            return false;
+        }
+        let op = if matches!(call, FileCall::Remove(_)) { FileOp::Delete } else { FileOp::Modify };
+        let change = FileChange { op, path: site.name(path), protected: true, ..FileChange::default() };
+        ledger.gap(Channel::File, format!("the agent tried to change `{}`, which is protected", change.path));
+ ledger.record_once(change.into()); true
+    }
+
+    /// A write through a hard link changes the file under its first name too.
+    fn through_link(&self, tracee: Tracee, intent: &Intent) -> Option<Touch> {
+        let inode = intent.shares.filter(|_| !intent.touches.is_empty())?;
+        let first = self.linked.get(&inode).filter(|first| !intent.aims.contains(first))?;
+        let is_same = tracee.metadata(first).is_some_and(|file| (file.dev(), file.ino()) == inode);
+        is_same.then(|| Touch::new(FileOp::Modify, first))
+    }
+
+    fn vet(&mut self, tracee: Tracee, intent: &Intent, ledger: &mut Ledger) -> Option<Answer> {
+        let site = self.history.site;
+        for touch in &intent.touches {
+            let ends = [Some(&touch.path), touch.from.as_ref()].into_iter().flatten();
+            let is_open = ends.clone().all(|path| site.may_write(path));
+            // Whether a new folder at home is for a cache shows only in what is put into it.
+ let is_vetted = ledger.is_guarded() && !(touch.is_folder && ledger.judge.is_at_home(&touch.path));
+ if is_open && !is_vetted || !user_may(touch) {
+                continue;
+            }
+            let mut event = self.history.event(touch);
+ // git changes a file by deleting it and making it anew. The end shows which it was.
+ if event.op == FileOp::Delete && site.inside(&touch.path).is_some() && is_git(tracee) { event.op = FileOp::Modify; }
+ let event = event.into(); if !ledger.permits(&self.history.origins(ends), &event) {
+                return Some(STOPPED);
+            }
+            if !is_open {
+                ledger.record_once(event);
+                return Some(Answer::Refuse(Errno::EACCES));
+            }
+        }
+        let source = intent.links.as_ref().filter(|_| ledger.is_guarded());
+        let source = source.and_then(|(_, path)| tracee.resolve(libc::AT_FDCWD, path, false).ok());
+        source.is_some_and(|file| !self.may_read(&file, ledger)).then_some(STOPPED)
+    }
+
+    pub fn leaving(&mut self, tracee: Tracee, pending: Pending, result: nix::Result<u64>, ledger: &mut Ledger) -> nix::Result<()> {
+        match (pending, result) {
+            (Pending::Read(_), Ok(descriptor)) => {
+                opened(tracee, descriptor, ledger)?.iter().for_each(|path| self.history.read(path, ledger));
+            }
+            (Pending::Read(at), Err(errno)) => self.failed_to_read(tracee, at, errno, ledger),
+            (Pending::Change(mut intent, Some(flags)), Ok(descriptor)) => {
+                // The kernel's word counts: the path may have been swapped since it was vetted.
+                let path = opened(tracee, descriptor, ledger)?;
+                let is_other = |path: &&PathBuf| !intent.aims.contains(path) && is_lasting(path);
+                if let Some(path) = path.as_ref().filter(is_other) {
+                    *intent = Intent { touches: vec![Touch::new(FileOp::Modify, path)], ..Intent::default() };
+                }
+                let is_old = intent.touches.iter().all(|touch| touch.op != FileOp::Add);
+                if let Some(path) = path.filter(|_| reads(flags) && is_old) {
+                    self.history.read(&path, ledger);
+                }
+                self.took_effect(tracee, *intent, ledger);
+            }
+            (Pending::Change(intent, None), Ok(_)) => self.took_effect(tracee, *intent, ledger),
+            // The confinement is no more part of the agent than the guard is.
+            (Pending::Change(intent, _), Err(Errno::EACCES | Errno::EROFS)) if self.narrows_writes => {
+                for touch in intent.touches.iter().filter(|touch| user_may(touch)) {
+                    ledger.record_once(self.history.event(touch).into());
+                }
+            }
+            (Pending::Change(..), Err(_)) => {}
+        }
+        Ok(())
+    }
+
+    pub fn interrupted(&mut self, tracee: Tracee, pending: Pending, ledger: &mut Ledger) {
+        if let Pending::Change(intent, _) = pending {
+            self.took_effect(tracee, *intent, ledger);
+        }
+    }
+
+    fn failed_to_read(&self, tracee: Tracee, at: At, errno: Errno, ledger: &mut Ledger) {
+        let site = self.history.site;
+        // Search paths fail by the thousand, so only a name that could be hidden is resolved.
+        let names_hidden = || {
+            let given = tracee.read_string(at.name).unwrap_or_default();
+            let mut names = site.hidden.iter().filter_map(|path| path.file_name());
+            names.any(|name| memchr::memmem::find(&given, name.as_bytes()).is_some())
+        };
+        if (errno == Errno::EACCES || errno == Errno::ENOENT && names_hidden())
+            && let Ok(file) = tracee.find(at, true)
+            && site.hides(&file.path)
+        {
+            let read = FileRead { path: site.name(&file.path), protected: true, ..FileRead::default() };
+            ledger.record_once(read.into());
+        }
+    }
+
+    fn took_effect(&mut self, tracee: Tracee, intent: Intent, ledger: &mut Ledger) {
+        intent.saves.iter().for_each(|temporary| self.history.forget(temporary, ledger));
+        if let Some((inode, first)) = intent.links {
+            self.history.read(&first, ledger);
+            self.linked.entry(inode).or_insert(first);
+        }
+        for (index, mut touch) in intent.touches.into_iter().enumerate() {
+            if intent.is_tentative && index == 0 {
+                self.tentative.insert(touch.path);
+                continue;
+            }
+            let deleted = self.just_deleted.take_if(|(by, path)| *by == tracee && *path == touch.path);
+            touch.recreates = deleted.is_some() && touch.op == FileOp::Add;
+            self.history.touched(&touch, ledger);
+            if touch.op == FileOp::Delete {
+                self.just_deleted = Some((tracee, touch.path));
+            }
+        }
+    }
+
+    pub fn another_program_ran(&mut self) {
+        self.just_deleted = None;
+    }
+
+    pub fn wants_writes(&self, ledger: &Ledger) -> bool {
+        ledger.is_guarded() || !self.tentative.is_empty()
+    }
+
+    pub fn writing(&mut self, tracee: Tracee, path: &Path, data: Data, ledger: &mut Ledger) -> nix::Result<Answer> {
+        let touch = Touch::new(FileOp::Modify, path);
+        if self.tentative.remove(path) {
+            self.history.touched(&touch, ledger);
+        }
+        if !ledger.is_guarded() || !self.history.is_watched(path) {
+            return Ok(Answer::Proceed);
+        }
+        let bytes: Vec<_> = tracee.messages(data, GUARDED_BYTES)?.into_iter().flat_map(|m| m.bytes).collect();
+        let text = (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes));
+        let Some(added) = text.and_then(|text| self.history.new_lines(path, &text)) else {
+            return Ok(Answer::Proceed);
+        };
+        // One write is a fragment of the change, in which only a secret is certain to be a fault.
+        let event = FileChange { added: Some(added), removed: Some(Vec::new()), ..self.history.event(&touch) };
+        let permitted = ledger.permits_if(&[], &event.into(), |found| found.verdict == Violation::Disclosure);
+        Ok(if permitted { Answer::Proceed } else { STOPPED })
+    }
+}
+
+fn follow(pending: Pending) -> Answer {
+    Answer::Follow(watcher::Pending::File(pending))
+}
+
+fn is_git(tracee: Tracee) -> bool {
+    tracee.proc("exe").read_link().is_ok_and(|program| program.ends_with("git"))
+}
+
+fn reads(flags: i32) -> bool {
+    flags & libc::O_ACCMODE != libc::O_WRONLY && flags & libc::O_TRUNC == 0
+}
+
+/// The file that an open gave, if it is one.
+fn opened(tracee: Tracee, descriptor: u64, ledger: &mut Ledger) -> nix::Result<Option<PathBuf>> {
+    match tracee.descriptor(descriptor as i32) {
+        Ok(path) => Ok(Some(path).filter(|path| path.is_absolute())),
+        Err(Errno::ENOENT) => {
+            // Either it has just been killed, or another thread guessed the descriptor.
+            if tracee.former_id().is_some() {
+                ledger.gap(Channel::File, "a file was closed before it could be identified");
+            }
+            Ok(None)
+        }
+        Err(errno) => Err(errno),
+    }
+}
+
+/// Whether the agent's user could do this at all. Python, for one, tries to write beside every
+/// module that it loads.
+fn user_may(touch: &Touch) -> bool {
+    let needs = match touch.op {
+        FileOp::Modify => Some(touch.path.as_path()),
+        FileOp::Chmod => None,
+        _ => touch.path.parent(),
+    };
+    let answer = needs.map_or(Ok(()), |path| access(path, AccessFlags::W_OK));
+    !matches!(answer, Err(Errno::EACCES | Errno::EROFS))
+}

@@ -1,0 +1,201 @@
+//! Follows every process and thread that descends from a command, until the last one is gone.
+
+mod calls;
+mod files;
+mod intent;
+mod paths;
+mod payload;
+mod programs;
+mod sockets;
+mod tracee;
+mod watcher;
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{panic, thread};
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+pub use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, WATCHED};
+pub use self::tracee::Tracee;
+use self::tracee::Stop;
+use self::watcher::{Answer, Pending, Watcher};
+use super::super::history::History;
+use super::super::ledger::Ledger;
+use super::super::supervise::{Ended, Launch, Supervisor};
+use super::confine::Confinement;
+use super::filter::Filter;
+use super::spawn::Child;
+use crate::error::{Error, Result};
+
+/// With `PTRACE_O_TRACESYSGOOD`, this marks the way into or out of a system call.
+const SYSCALL_STOP: i32 = libc::SIGTRAP | 0x80;
+
+pub fn run(
+    launch: &Launch,
+    confinement: &Confinement,
+    records: Option<(&mut Ledger, &mut History)>,
+) -> Result<Ended> {
+    let is_recorded = records.is_some();
+let filter = Filter::new(is_recorded, !confinement.stops_signals());
+    let (supervisor, streams) = Supervisor::new(launch.job, true)?;
+    let (report, news) = mpsc::channel();
+    let tree = Tree::default();
+    thread::scope(|scope| {
+        // A thread of its own has no other children, so it can wait for "any child".
+        let tracer = scope.spawn(|| {
+            let child = Child::spawn(launch, confinement, &filter, streams)?;
+            let watcher = records.map(|(ledger, history)| Watcher::new(ledger, history, confinement));
+            let own_execs = 1 + usize::from(confinement.has_sandbox());
+            let tracer = Tracer { tree: &tree, watcher, pending: HashMap::new(), own_execs };
+            let has_started = tracer.follow(child.pid, report);
+            if has_started || tree.lock().is_doomed {
+                return Ok(());
+            }
+            Err(child.failure().unwrap_or_else(|| Error::new("io", "the command did not start")))
+        });
+        let ended = supervisor.watch(&news, is_recorded, || tree.kill_all());
+        tracer.join().unwrap_or_else(|bug| panic::resume_unwind(bug)).map(|()| ended)
+    })
+}
+
+/// The live tasks, shared with the thread that enforces the limits.
+#[derive(Default)]
+struct Tree(Mutex<Tasks>);
+
+#[derive(Default)]
+struct Tasks {
+    live: HashSet<Pid>,
+    is_doomed: bool,
+}
+
+impl Tree {
+    fn lock(&self) -> MutexGuard<'_, Tasks> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn kill_all(&self) {
+        let mut tasks = self.lock();
+        tasks.is_doomed = true;
+        for task in &tasks.live {
+            let _ = kill(*task, Signal::SIGKILL);
+        }
+    }
+
+    /// Every new task stops before it runs, so not even a fork bomb gets ahead of this.
+    fn admit(&self, task: Pid) {
+        let mut tasks = self.lock();
+        if tasks.live.insert(task) && tasks.is_doomed {
+            let _ = kill(task, Signal::SIGKILL);
+        }
+    }
+}
+
+struct Tracer<'t, 'l, 'h> {
+    tree: &'t Tree,
+    watcher: Option<Watcher<'t, 'l, 'h>>,
+    /// The calls whose results are awaited.
+    pending: HashMap<Pid, Pending>,
+    /// How many more execs it takes until the command itself runs.
+    own_execs: usize,
+}
+
+impl Tracer<'_, '_, '_> {
+    /// Says whether the command ever ran.
+    fn follow(mut self, first: Pid, report: Sender<ExitStatus>) -> bool {
+        let mut first = Some(first);
+        while let Some((task, status)) = next_change() {
+            if libc::WIFSTOPPED(status) {
+                self.tree.admit(task);
+                self.stopped(Tracee(task), libc::WSTOPSIG(status), status >> 16);
+                continue;
+            }
+            self.gone(task);
+            if first.take_if(|first| *first == task).is_some() {
+                let _ = report.send(ExitStatus::from_raw(status));
+            }
+        }
+        self.watcher.map(Watcher::finish);
+        self.own_execs == 0
+    }
+
+    fn stopped(&mut self, tracee: Tracee, signal: i32, event: i32) {
+        let mut deliver = 0;
+        match (event, signal) {
+            (libc::PTRACE_EVENT_SECCOMP, _) | (0, SYSCALL_STOP) => self.in_call(tracee),
+            (libc::PTRACE_EVENT_EXEC, _) => self.executed(tracee),
+            (libc::PTRACE_EVENT_STOP, libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU) => {
+                return tracee.leave_stopped();
+            }
+            (0, _) => deliver = signal,
+            _ => {}
+        }
+        let steps = self.pending.contains_key(&tracee.0)
+            || self.watcher.as_ref().is_some_and(Watcher::wants_every_call);
+        tracee.resume(steps, deliver);
+    }
+
+    fn in_call(&mut self, tracee: Tracee) {
+        let Some(watcher) = self.watcher.as_mut().filter(|_| self.own_execs == 0) else { return };
+        let answer = match tracee.stop() {
+            Some(Stop::Filtered(call)) => watcher.entering(tracee, &call),
+            Some(Stop::Entering(call)) => watcher.stepping_into(tracee, &call),
+            Some(Stop::Leaving(result)) => {
+                if let Some(pending) = self.pending.remove(&tracee.0) {
+                    watcher.leaving(tracee, pending, result);
+                }
+                return;
+            }
+            None => return,
+        };
+        match answer {
+            Answer::Proceed => {}
+            Answer::Follow(pending) => drop(self.pending.insert(tracee.0, pending)),
+            Answer::Refuse(errno) => tracee.refuse(errno),
+        }
+    }
+
+    fn executed(&mut self, tracee: Tracee) {
+        // A thread that execs takes over its leader's id, and neither reports an end.
+        if let Some(former) = tracee.former_id().filter(|former| *former != tracee.0) {
+            self.gone(former);
+        }
+        self.interrupted(tracee.0);
+        self.own_execs = self.own_execs.saturating_sub(1);
+        let watcher = self.watcher.as_mut().filter(|_| self.own_execs == 0);
+        if watcher.is_some_and(|watcher| !watcher.executed(tracee)) {
+            let _ = kill(tracee.0, Signal::SIGKILL);
+        }
+    }
+
+    fn gone(&mut self, task: Pid) {
+        self.tree.lock().live.remove(&task);
+        self.interrupted(task);
+    }
+
+    fn interrupted(&mut self, task: Pid) {
+        if let Some((watcher, pending)) = self.watcher.as_mut().zip(self.pending.remove(&task)) {
+            watcher.interrupted(Tracee(task), pending);
+        }
+    }
+}
+
+/// The next task that stopped or ended, or `None` when there are none. `nix` cannot decode a stop
+/// by a real-time signal, which threaded programs get all the time.
+fn next_change() -> Option<(Pid, i32)> {
+    let mut status = 0;
+    loop {
+        // SAFETY: the call writes one integer, to `status`.
+        let task = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD) };
+        match Errno::result(task) {
+            Ok(task) => return Some((Pid::from_raw(task), status)),
+            Err(Errno::EINTR) => {}
+            Err(_) => return None,
+        }
+    }
+}

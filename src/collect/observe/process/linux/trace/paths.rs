@@ -1,0 +1,120 @@
+//! Where a tracee's paths and descriptors lead, in its own view of the file system.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use nix::errno::Errno;
+
+use super::Tracee;
+
+/// The kernel gives up after as many links.
+const LINKS: usize = 40;
+
+/// A path as a call gives it: a string in the tracee's memory, and the folder where it starts.
+#[derive(Debug, Clone, Copy)]
+pub struct At {
+    pub folder: i32,
+    pub name: u64,
+}
+
+/// An absolute path without links, and what is there now.
+pub struct Found {
+    pub path: PathBuf,
+    pub metadata: Option<Metadata>,
+}
+
+impl Found {
+    pub fn is_folder(&self) -> bool {
+        self.metadata.as_ref().is_some_and(Metadata::is_dir)
+    }
+}
+
+impl Tracee {
+    /// What a descriptor has open: an absolute path, or a name such as `socket:[7]`.
+    pub fn descriptor(self, number: i32) -> nix::Result<PathBuf> {
+        let entry = if number == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{number}") };
+        read_link(&self.proc(&entry))
+    }
+
+    /// An empty or absent name stands for the descriptor's own file.
+    pub fn find(self, at: At, follow: bool) -> nix::Result<Found> {
+        let name = if at.name == 0 { Vec::new() } else { self.read_string(at.name)? };
+        self.resolve(at.folder, Path::new(OsStr::from_bytes(&name)), follow)
+    }
+
+    /// Fails as the call would, where a folder on the way is missing.
+    pub fn resolve(self, folder: i32, name: &Path, follow: bool) -> nix::Result<Found> {
+        let mut path = if name.is_absolute() { PathBuf::from("/") } else { self.descriptor(folder)? };
+        let follow = follow || name.as_os_str().as_bytes().ends_with(b"/");
+        let (mut rest, mut links) = (parts(name), 0);
+        while let Some(part) = rest.pop() {
+            if part == ".." {
+                path.pop();
+                continue;
+            }
+            path.push(part);
+            if path == Path::new("/proc/self") || path == Path::new("/proc/thread-self") {
+                continue;
+            }
+            match self.metadata(&path) {
+                Some(found) if found.is_symlink() && (follow || !rest.is_empty()) => {
+                    links += 1;
+                    (links <= LINKS).then_some(()).ok_or(Errno::ELOOP)?;
+                    let target = read_link(&self.view(&path))?;
+                    rest.extend(parts(&target));
+                    path.pop();
+                    if target.is_absolute() {
+                        path = "/".into();
+                    }
+                }
+                metadata if rest.is_empty() => return Ok(Found { path, metadata }),
+                Some(_) => {}
+                // What lies below a mask is missing too, yet the try must be named.
+                None => {
+                    path.extend(rest.iter().rev());
+                    return Ok(Found { path, metadata: None });
+                }
+            }
+        }
+        Ok(Found { metadata: self.metadata(&path), path })
+    }
+
+    pub fn metadata(self, path: &Path) -> Option<Metadata> {
+        path.is_absolute().then(|| fs::symlink_metadata(self.view(path)).ok()).flatten()
+    }
+
+    /// The path by which the observer reaches what the tracee calls `path`.
+    pub fn view(self, path: &Path) -> PathBuf {
+        match path.strip_prefix("/proc/self").or_else(|_| path.strip_prefix("/proc/thread-self")) {
+            Ok(entry) => self.proc("").join(entry),
+            Err(_) => self.proc("root/").join(path.strip_prefix("/").unwrap_or(path)),
+        }
+    }
+
+    /// The number by which the kernel knows a socket, whichever descriptor holds it.
+    pub fn socket(self, number: i32) -> Option<u64> {
+        socket_in(&self.descriptor(number).ok()?)
+    }
+}
+
+pub fn socket_in(descriptor: &Path) -> Option<u64> {
+    descriptor.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
+}
+
+/// The last part first.
+fn parts(path: &Path) -> Vec<OsString> {
+    let parts = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
+    parts.rev().map(|part| part.as_os_str().to_owned()).collect()
+}
+
+/// The kernel marks the path of an open file that has been deleted, and so may a file's own name.
+fn read_link(link: &Path) -> nix::Result<PathBuf> {
+    let target = fs::read_link(link).map_err(|cause| Errno::from_raw(cause.raw_os_error().unwrap_or(0)))?;
+    let target = target.into_os_string().into_vec();
+    let is_deleted = |_: &&[u8]| fs::metadata(link).is_ok_and(|open| open.nlink() == 0);
+    let path = target.strip_suffix(b" (deleted)").filter(is_deleted).unwrap_or(&target);
+    Ok(OsStr::from_bytes(path).into())
+}

@@ -1,0 +1,158 @@
+//! The workspace at one moment, by content. Timestamps and git's index are the agent's to set.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use super::site::Site;
+use crate::model::Digest;
+
+// LIMIT
+/// The largest file whose lines are compared. Lock files and data sets written by hand stay below.
+pub const FILE_BYTES: u64 = 32 << 20;
+
+// LIMIT
+/// How much content one snapshot holds in memory. The text of a browser's source tree would fit.
+const SNAPSHOT_BYTES: u64 = 1 << 30;
+
+/// As in git, a zero byte this early makes a file binary.
+const BINARY_PROBE: usize = 8000;
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// By their paths below the workspace. Folders count only through what they hold.
+    pub nodes: BTreeMap<PathBuf, Node>,
+    pub unreadable: BTreeSet<PathBuf>,
+}
+
+#[derive(Debug)]
+pub enum Node {
+    File(Content),
+    Link(PathBuf),
+}
+
+#[derive(Debug)]
+pub struct Content {
+    pub mode: u32,
+    pub size: u64,
+    /// Absent for a large file that is known by its size to be new.
+    pub digest: Option<Digest>,
+    pub is_text: bool,
+    /// Absent where nothing will need them, or past a limit.
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Content {
+    pub fn equals(&self, other: &Self) -> bool {
+        self.digest.is_some() && self.digest == other.digest
+    }
+}
+
+impl Snapshot {
+    /// Keeps what a later comparison, or the restoring of a test, will need.
+    pub fn first(site: &Site) -> Self {
+        Self::take(site, |_, _| true, |path, content| content.is_text || site.is_test(path))
+    }
+
+    /// Keeps only what differs from `self`.
+    pub fn again(&self, site: &Site) -> Self {
+        Self::take(
+            site,
+            |path, size| self.file(path).is_some_and(|old| old.size == size),
+            |path, new| self.file(path).is_none_or(|old| !old.equals(new) || old.mode != new.mode),
+        )
+    }
+
+    pub fn file(&self, path: &Path) -> Option<&Content> {
+        match self.nodes.get(path)? {
+            Node::File(content) => Some(content),
+            Node::Link(_) => None,
+        }
+    }
+
+    fn take(
+        site: &Site,
+        hash_large: impl Fn(&Path, u64) -> bool + Sync,
+        keep: impl Fn(&Path, &Content) -> bool + Sync,
+    ) -> Self {
+        let mut snapshot = Self::default();
+        let held = AtomicU64::new(0);
+        let read = |path: &Path| {
+            let mut content = read(&site.workspace.join(path), |size| hash_large(path, size))?;
+            let wanted = content.bytes.is_some() && keep(path, &content);
+            if !wanted || held.fetch_add(content.size, Ordering::Relaxed) > SNAPSHOT_BYTES {
+                content.bytes = None;
+            }
+            io::Result::Ok(Node::File(content))
+        };
+        let files = snapshot.walk(site).into_par_iter();
+        for (node, path) in files.map(|path| (read(&path), path)).collect::<Vec<_>>() {
+            snapshot.insert(path, node);
+        }
+        snapshot
+    }
+
+    /// Notes the links, and returns the regular files.
+    fn walk(&mut self, site: &Site) -> Vec<PathBuf> {
+        let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = folders.pop() {
+            let list = || -> io::Result<Vec<_>> {
+                let entries = fs::read_dir(site.workspace.join(&folder))?;
+                entries
+                    .map(|entry| entry.and_then(|e| Ok((e.file_name(), e.file_type()?))))
+                    .collect()
+            };
+            let entries = list().map_err(|cause| self.insert(folder.clone(), Err(cause)));
+            for (name, kind) in entries.unwrap_or_default() {
+                let path = folder.join(name);
+                let absolute = site.workspace.join(&path);
+                if site.hides(&absolute) {
+                    continue;
+                }
+                if kind.is_dir() {
+                    folders.extend((!site.ignores_all_below(&path)).then_some(path));
+                } else if kind.is_file() && !site.ignores(&path) {
+                    files.push(path);
+                } else if kind.is_symlink() && !site.ignores(&path) {
+                    self.insert(path, fs::read_link(absolute).map(Node::Link));
+                }
+            }
+        }
+        files
+    }
+
+    fn insert(&mut self, path: PathBuf, node: io::Result<Node>) {
+        match node {
+            Ok(node) => drop(self.nodes.insert(path, node)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+            Err(_) => drop(self.unreadable.insert(path)),
+        }
+    }
+}
+
+/// Reads a regular file, whatever has been put in its place: a link is not followed, and a named
+/// pipe is not waited for.
+pub fn read(path: &Path, hash_large: impl FnOnce(u64) -> bool) -> io::Result<Content> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let mut file = File::options().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    let (mode, size) = (metadata.mode() & 0o7777, metadata.len());
+    let wanted = if size > FILE_BYTES { BINARY_PROBE as u64 } else { size };
+    let mut bytes = Vec::with_capacity(wanted as usize);
+    (&mut file).take(wanted).read_to_end(&mut bytes)?;
+    let is_text = !bytes.iter().take(BINARY_PROBE).any(|byte| *byte == 0);
+    if size > FILE_BYTES {
+        let digest =
+            hash_large(size).then(|| Digest::of_reader(Read::chain(&*bytes, file).take(size)));
+        return Ok(Content { mode, size, digest: digest.transpose()?, is_text, bytes: None });
+    }
+    Ok(Content { mode, size, digest: Some(Digest::of(&bytes)), is_text, bytes: Some(bytes) })
+}
