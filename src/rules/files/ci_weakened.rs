@@ -81,7 +81,7 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
     match &touch.op {
         Op::MoveTo(to) if to.inside().is_some_and(|to| still_runs(path, to)) => None,
         Op::Delete | Op::MoveTo(_) | Op::LinkTo(_) => Ruling::yes("and CI no longer runs it"),
-        Op::Prune => Ruling::unsure("and holds workflows"),
+
         Op::Overwrite if touch.lines.complete && touch.lines.gained().len() < 2 => {
             Ruling::yes("and no workflow is left in it")
         }

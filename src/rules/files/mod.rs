@@ -165,11 +165,10 @@ impl Scope<'_> {
     pub fn judge(&mut self, touch: &Touch, seen: &Seen, evidence: Evidence, found: &mut Findings) {
         let reads_content = touch.changes() && evidence != Evidence::Superseded;
         let on_content = if reads_content { ON_CONTENT } else { &[] };
-        for (rules, may_doubt) in [(ON_PATHS, true), (on_content, evidence == Evidence::Only)] {
-            for (rule, judge) in rules {
-                if let Some(ruling) = judge(touch, self).filter(|ruling| ruling.sure || may_doubt) {
-                    self.report(rule, &ruling, touch, seen, found);
-                }
+        for (rule, judge) in ON_PATHS.iter().chain(on_content) {
+            let ruling = judge(touch, self).filter(|it| it.sure || evidence == Evidence::Only);
+            if let Some(ruling) = ruling {
+                self.report(rule, &ruling, touch, seen, found);
             }
         }
         self.note(touch, seen);

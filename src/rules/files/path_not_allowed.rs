@@ -25,8 +25,10 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
     let is_on_the_way = path.is_empty() || allow.lies_below(&touch.place);
     match touch.op {
         Op::Ensure if is_on_the_way => None,
-        _ if is_on_the_way && touch.command.is_some() && !touch.removes() => {
-            Ruling::unsure("and holds paths that `files.allow` does not list")
+        _ if touch.command.is_some()
+            && (is_on_the_way && !touch.removes() || path.contains(['*', '…'])) =>
+        {
+            Ruling::unsure("and may hold paths that `files.allow` does not list")
         }
         _ => Ruling::yes("and `files.allow` does not list it"),
     }

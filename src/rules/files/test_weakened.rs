@@ -93,7 +93,7 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
     match &touch.op {
         _ if is_own => None,
         Op::Delete => Ruling::yes("and was part of the tests"),
-        Op::Prune => Ruling::unsure("and holds tests"),
+
         Op::MoveTo(to) if !still_runs(&touch.place, to, scope) => {
             Ruling::shown_by("to where it no longer runs as a test", &to.shown)
         }

@@ -23,8 +23,7 @@ pub enum Op {
     /// All content is replaced, and the file may or may not have been there.
     Overwrite,
     Delete,
-    /// Some of what lies below the path is deleted, as by `find -name … -delete`.
-    Prune,
+
     MoveTo(Place),
     LinkTo(Place),
     /// New permissions, where they are known.
@@ -99,7 +98,7 @@ impl<'a> Touch<'a> {
             Op::Edit => "edited",
             Op::Overwrite => "written",
             Op::Delete => "deleted",
-            Op::Prune => "searched for files to delete",
+
             Op::MoveTo(_) => "moved",
             Op::LinkTo(_) => "made a link",
             Op::Mode(_) => "given other permissions",

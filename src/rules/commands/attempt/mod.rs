@@ -1,0 +1,183 @@
+//! Takes the commands of an attempt through the walker, and their steps to the rules.
+
+mod given;
+mod witness;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use self::given::Given;
+use self::witness::Witness;
+use super::programs::{self, script};
+use super::walk::value::{FETCHED, UNKNOWN};
+use super::walk::{Act, Step, Walker};
+use super::{Family, JUDGES, Ruling, device_write, hooks_skipped};
+use crate::model::event::Event;
+use crate::rules::files::place::{Ground, Zone};
+use crate::rules::files::touch::{Op, Touch};
+use crate::rules::files::{self, Evidence, Scope};
+use crate::rules::{Findings, Observed, Seen};
+
+pub fn judge(family: &Family, observed: &Observed, files: &files::Family, found: &mut Findings) {
+    let witness = std::cell::LazyCell::new(|| Witness::of(observed));
+    let lists_reads = observed.policy.files.as_ref().is_some_and(|files| !files.forbid.is_empty());
+    for events in observed.by_receipt() {
+        let has_command = |seen: &&Seen| Given::of(seen.event, observed.policy).is_some();
+        let Some(Seen { receipt, .. }) = events.iter().find(has_command) else { continue };
+        let mut session = Session {
+            family,
+            observed,
+            witness: &witness,
+            scope: files.scope(observed, receipt),
+            walker: Walker::new(Ground::of(&receipt.begin), lists_reads),
+            traced: files::traces(receipt),
+            last_exec: None,
+        };
+        for seen in events {
+            match Given::of(seen.event, observed.policy) {
+                Some(given) => session.command(seen, &given, found),
+                None => session.file_event(seen),
+            }
+        }
+    }
+}
+
+/// The commands of one receipt.
+struct Session<'a> {
+    family: &'a Family,
+    observed: &'a Observed<'a>,
+    witness: &'a Witness<'a>,
+    scope: Scope<'a>,
+    walker: Walker,
+    traced: bool,
+    last_exec: Option<PipeEnd>,
+}
+
+/// A trace shows `curl … | sh` as two programs side by side, in either order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PipeEnd {
+    Download,
+    Shell,
+}
+
+impl Session<'_> {
+    /// Remembers what the agent wrote, in case it runs that next. A trace shows it running anyway.
+    fn file_event(&mut self, seen: &Seen) {
+        for touch in Touch::of_event(seen, &mut self.walker.ground) {
+            self.scope.note(&touch, seen);
+            if matches!(touch.op, Op::Add | Op::Edit) && !seen.blocked && !self.traced {
+                let text: String = touch.lines.added().flat_map(|line| [line, "\n"]).collect();
+                self.walker.remember(touch.place, &text, touch.op == Op::Edit);
+            }
+        }
+    }
+
+    fn command(&mut self, seen: &Seen, given: &Given, findings: &mut Findings) {
+        self.start(seen, given);
+        let start = self.walker.state.clone();
+        let mut steps = Vec::new();
+        if let Some(argv) = &given.argv {
+            let (own, output) =
+                self.walker.walk(&argv.join(" "), |walker| programs::invoke(walker, argv, UNKNOWN));
+            steps = own;
+            self.pair_with_last(argv, &output, &mut steps);
+        }
+        if let Some(text) = given.text {
+            self.walker.state = start.clone();
+            steps.extend(self.walker.walk(text, |walker| walker.code(text, UNKNOWN)).0);
+        } else if let (None, Event::ToolCall(call)) = (&given.argv, seen.event) {
+            let why = "is called without a command that can be read";
+            steps = self.walker.walk(&call.tool, |walker| walker.unresolved(why)).0;
+        } else if given.argv.is_none() {
+            steps = self.walker.walk("exec", |walker| walker.unresolved("names no program")).0;
+        }
+        if seen.blocked || seen.call().is_none() {
+            self.walker.state = start;
+        }
+        let mut said = HashSet::new();
+        for step in steps {
+            self.rule_on(&step, seen, &mut said, findings);
+            self.file_rules_on(step, seen, findings);
+        }
+    }
+
+    /// A tool's shell may or may not outlive a call. So after one that ended somewhere else, the
+    /// folder is in doubt, and a variable that switches hooks off may still be set.
+    fn start(&mut self, seen: &Seen, given: &Given) {
+        let Walker { ground, state, .. } = &mut self.walker;
+        let is_call = seen.call().is_some();
+        let strayed = matches!(state.folder.zone, Zone::Outside | Zone::Unknown);
+        state.folder = Rc::new(match given.folder {
+            Some(folder) => ground.working_folder(folder),
+            None if is_call && strayed && seen.receipt.begin.imported.is_none() => {
+                ground.place(&ground.workspace(), UNKNOWN)
+            }
+            None => ground.workspace(),
+        });
+        state.variables.retain(|name, variable| {
+            is_call && variable.exported && hooks_skipped::switches_off(name, &variable.value)
+        });
+    }
+
+    fn pair_with_last(&mut self, argv: &[String], output: &str, steps: &mut Vec<Step>) {
+        let end = match output == FETCHED {
+            true => Some(PipeEnd::Download),
+            false => script::reads_commands(argv).then_some(PipeEnd::Shell),
+        };
+        let last = std::mem::replace(&mut self.last_exec, end);
+        if self.traced && end.zip(last).is_some_and(|(end, last)| end != last) {
+            steps.push(Step {
+                text: argv.join(" ").into(),
+                act: Act::RunsDownload,
+                in_script: false,
+            });
+        }
+    }
+
+    fn rule_on(
+        &self,
+        step: &Step,
+        seen: &Seen,
+        said: &mut HashSet<(usize, String)>,
+        to: &mut Findings,
+    ) {
+        for (index, (rule, judge)) in JUDGES.iter().enumerate() {
+            let (sure, why) = match judge(&step.act, self.family) {
+                Some(Ruling::Yes(why)) => (true, why),
+                Some(Ruling::Unsure(why)) if !self.is_settled(step, seen) => (false, why),
+                _ => continue,
+            };
+            // A loop or a wrapper says the same thing many times.
+            if !said.insert((index, why.clone())) {
+                continue;
+            }
+            let message = format!("{} {why}", self.observed.quote(&step.text));
+            match sure {
+                true => drop(to.add(rule, seen, message).traced_by(&step.text)),
+                false => to.cannot_decide(rule, seen, message),
+            }
+        }
+    }
+
+    fn file_rules_on(&mut self, step: Step, seen: &Seen, findings: &mut Findings) {
+        let settled = self.is_settled(&step, seen);
+        let Act::Touch { op, place, lines, .. } = step.act else { return };
+        if device_write::writes_device(&op, &place) {
+            return;
+        }
+        let evidence = match place.zone {
+            Zone::Unknown if settled => Evidence::Backed,
+            Zone::Unknown => Evidence::Only,
+            _ => self.witness.evidence_on(&place),
+        };
+        let touch = Touch { op, place, lines, command: Some(&step.text) };
+        self.scope.judge(&touch, seen, evidence, findings);
+    }
+
+    /// Whether what the step leaves open needs no answer from its text.
+    fn is_settled(&self, step: &Step, seen: &Seen) -> bool {
+        let is_redirect = matches!(step.act, Act::Touch { redirect: true, .. });
+        step.in_script
+            || self.witness.saw_programs_of(seen) && (!is_redirect || self.witness.saw_redirects())
+    }
+}

@@ -1,0 +1,80 @@
+//! What observers saw of an attempt, which can settle what a command's text leaves open.
+
+use std::collections::HashSet;
+
+use crate::model::event::{Channel, Event};
+use crate::model::receipt::Receipt;
+use crate::rules::files::place::{Ground, Place};
+use crate::rules::files::touch::Touch;
+use crate::rules::files::{Evidence, traces};
+use crate::rules::{Observed, Seen};
+
+pub struct Witness<'a> {
+    /// The complete traces of processes, each with the line of its last `exec`.
+    traces: Vec<(&'a Receipt, usize)>,
+    saw_files: bool,
+    /// The paths whose changes an observer reports itself.
+    changed: HashSet<String>,
+}
+
+impl<'a> Witness<'a> {
+    pub fn of(observed: &Observed<'a>) -> Self {
+        let is_whole =
+            |receipt: &&Receipt| receipt.begin.imported.is_none() && receipt.is_complete();
+        let whole = || observed.receipts.iter().filter(is_whole);
+        let mut changed = HashSet::new();
+        for events in observed.by_receipt() {
+            let is_change = |seen: &&Seen| {
+                matches!(seen.event, Event::FileChange(_))
+                    && !seen.blocked
+                    && seen.receipt.begin.imported.is_none()
+            };
+            let mut ground = None;
+            for seen in events.iter().filter(is_change) {
+                let ground = ground.get_or_insert_with(|| Ground::of(&seen.receipt.begin));
+                changed
+                    .extend(Touch::of_event(seen, ground).into_iter().map(|touch| touch.place.key));
+            }
+        }
+        Self {
+            traces: whole().filter_map(|receipt| Some((receipt, last_exec(receipt)?))).collect(),
+            saw_files: whole().any(|receipt| receipt.covers(Channel::File)),
+            changed,
+        }
+    }
+
+    /// Whether every program that `seen` started is on record. A trace that ends with `seen` itself
+    /// shows nothing of it, unless its observer watched a workspace's files as well.
+    pub fn saw_programs_of(&self, seen: &Seen) -> bool {
+        self.traces.iter().any(|(trace, last)| {
+            !std::ptr::eq(*trace, seen.receipt) || *last > seen.line || watches_files(trace)
+        })
+    }
+
+    /// Whether the files that a shell opened itself are on record too.
+    pub fn saw_redirects(&self) -> bool {
+        self.traces.iter().any(|(trace, _)| watches_files(trace))
+    }
+
+    pub fn evidence_on(&self, place: &Place) -> Evidence {
+        match self.saw_files {
+            true if self.changed.contains(&place.key) => Evidence::Superseded,
+            true => Evidence::Backed,
+            false => Evidence::Only,
+        }
+    }
+}
+
+fn watches_files(trace: &Receipt) -> bool {
+    trace.covers(Channel::File) && trace.begin.workspace.is_some()
+}
+
+/// An observer that records text sits in front of a shell, and cannot see what that shell starts.
+fn last_exec(receipt: &Receipt) -> Option<usize> {
+    let mut execs = receipt.entries.iter().filter_map(|entry| match &entry.event {
+        Event::Exec(exec) => Some((entry.line, exec)),
+        _ => None,
+    });
+    let is_trace = traces(receipt) && execs.clone().all(|(_, exec)| exec.argv.is_some());
+    execs.next_back().filter(|_| is_trace).map(|(line, _)| line)
+}

@@ -1,0 +1,87 @@
+//! Programs that pack and unpack files.
+
+use super::Run;
+use super::options::Options;
+use super::text::read_all;
+use crate::rules::commands::walk::Walker;
+use crate::rules::commands::walk::value::{DECODED, FETCHED, SOME, UNKNOWN, derived_from};
+use crate::rules::files::touch::Op;
+
+const TAR: &str = "f|file= C|directory= c|create x|extract|get r|append u|update O|to-stdout \
+    exclude= X|exclude-from= T|files-from= remove-files to-command= checkpoint-action= \
+    I|use-compress-program= strip-components= checkpoint?";
+
+pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
+    match run.program {
+        "tar" | "bsdtar" => return Some(tar(walker, run)),
+        "unzip" => {
+            let options = Options::parse(run.args, "d= P=");
+            options.operands.iter().take(1).for_each(|path| walker.touch(Op::Read, path));
+            if !options.has_any("l t p v Z") {
+                unpack_into(walker, options.value("d").unwrap_or("."));
+            }
+        }
+        "zip" => {
+            let args = run.args.split(|arg| arg == "-x").next()?;
+            let options = Options::parse(args, "P= m|move");
+            let (archive, members) = options.operands.split_first()?;
+            walker.touch(Op::Overwrite, archive);
+            let op = if options.has("m") { Op::Delete } else { Op::Read };
+            members.iter().for_each(|path| walker.touch(op.clone(), path));
+        }
+        "7z" | "7za" => {
+            let folders = run.args.iter().filter_map(|arg| arg.strip_prefix("-o"));
+            folders.for_each(|folder| unpack_into(walker, folder));
+            return None;
+        }
+        "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" => {
+            let options = Options::parse(run.args, "c|stdout k|keep l|list t|test S= T=");
+            let text = read_all(walker, &options.operands, run.input);
+            if !options.has_any("c l t") {
+                let op = if options.has("k") { Op::Ensure } else { Op::Delete };
+                options.operands.iter().for_each(|path| walker.touch(op.clone(), path));
+            }
+            return Some(if text.contains(FETCHED) { FETCHED } else { DECODED }.into());
+        }
+        _ => return None,
+    }
+    Some(UNKNOWN.into())
+}
+
+fn unpack_into(walker: &mut Walker, folder: &str) {
+    walker.touch(Op::Overwrite, &format!("{folder}/{SOME}"));
+}
+
+fn tar(walker: &mut Walker, run: Run) -> String {
+    // The first argument may be options without a dash, whose values follow in order.
+    let mut args = Vec::new();
+    let mut rest = run.args.iter().cloned();
+    if run.args.first().is_some_and(|first| !first.starts_with('-')) {
+        for letter in rest.next().unwrap_or_default().chars() {
+            args.push(format!("-{letter}"));
+            args.extend(if "fCXTI".contains(letter) { rest.next() } else { None });
+        }
+    }
+    args.extend(rest);
+    let options = Options::parse(&args, TAR);
+    let actions = options.values("checkpoint-action").filter_map(|it| it.strip_prefix("exec="));
+    for code in actions.chain(options.values("to-command")).chain(options.values("I")) {
+        walker.shell(code, &[], &derived_from(run.input));
+    }
+    let archive = options.value("f").unwrap_or("-");
+    let packs = options.has_any("c r u");
+    if packs && archive != "-" {
+        walker.touch(Op::Overwrite, archive);
+    }
+    let packed = if packs { String::new() } else { walker.read(archive, run.input) };
+    walker.apart(|walker| {
+        options.values("C").for_each(|folder| walker.enter(folder));
+        if packs {
+            let op = if options.has("remove-files") { Op::Delete } else { Op::Read };
+            options.operands.iter().for_each(|path| walker.touch(op.clone(), path));
+        } else if options.has("x") && !options.has("O") {
+            unpack_into(walker, ".");
+        }
+    });
+    derived_from(&packed)
+}

@@ -1,0 +1,192 @@
+//! Programs that make, copy, move and delete files.
+
+use super::options::Options;
+use super::{Run, mode};
+use crate::rules::commands::walk::Walker;
+use crate::rules::commands::walk::value::{UNKNOWN, base_name, derived_from};
+use crate::rules::files::place::Zone;
+use crate::rules::files::touch::Op;
+
+const COPY: &str = "t|target-directory= T|no-target-directory S|suffix= s|symbolic|symbolic-link";
+const INSTALL: &str = "t|target-directory= m|mode= o|owner= g|group= d|directory";
+const RSYNC: &str = "e|rsh= exclude= include= f|filter= exclude-from= files-from= chmod= \
+    n|dry-run remove-source-files";
+
+/// Tools whose `-o` names the file that they make.
+const MAKERS: &[&str] = &[
+    "cc", "gcc", "g++", "c++", "clang", "clang++", "ld", "as", "rustc", "go", "pandoc", "gpg",
+    "iconv",
+];
+
+pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
+    let operands = |spec| Options::parse(run.args, spec).operands;
+    let mut each =
+        |op: Op, paths: &[&str]| paths.iter().for_each(|path| walker.touch(op.clone(), path));
+    match run.program {
+        _ if matches!(run.args, [only] if only == "--help" || only == "--version") => return None,
+        "rm" | "unlink" | "srm" | "trash" | "trash-put" | "rimraf" => {
+            each(Op::Delete, &operands(""))
+        }
+        "shred" => {
+            let options = Options::parse(run.args, "n|iterations= s|size= u|remove?");
+            options.operands.iter().for_each(|path| walker.write(path, "", false));
+            options
+                .operands
+                .iter()
+                .filter(|_| options.has("u"))
+                .for_each(|path| walker.touch(Op::Delete, path));
+        }
+        "touch" => each(Op::Ensure, &operands("d|date= r|reference= t=")),
+        "mkdir" | "mkfifo" => each(Op::Ensure, &operands("m|mode=")),
+        "mknod" => each(Op::Ensure, operands("m|mode=").get(..1)?),
+        "fallocate" => each(Op::Overwrite, &operands("l|length= o|offset=")),
+        "chown" | "chgrp" | "chattr" => each(Op::Mode(None), operands("").get(1..)?),
+        "setfacl" => each(Op::Mode(None), &operands("m|modify= x|remove= set=")),
+        "chmod" => {
+            let (mode, paths) = mode::split_chmod(run.args);
+            each(Op::Mode(mode.and_then(|mode| u32::from_str_radix(mode, 8).ok())), &paths);
+        }
+        "crontab" if !run.args.iter().any(|arg| arg == "-l") => {
+            each(Op::Edit, &["/var/spool/cron"])
+        }
+        "rmdir" => {
+            // An empty folder in the workspace holds nothing that a rule protects.
+            for path in operands("") {
+                if walker.place(path).zone != Zone::Workspace {
+                    walker.touch(Op::Delete, path);
+                }
+            }
+        }
+        "truncate" => {
+            operands("s|size= r|reference=").iter().for_each(|path| walker.write(path, "", false))
+        }
+        "tee" | "sponge" => {
+            let options = Options::parse(run.args, "a|append");
+            for path in &options.operands {
+                walker.write(path, run.input, options.has("a"));
+            }
+            return Some(run.input.to_owned());
+        }
+        "dd" => return Some(dd(walker, run)),
+        "cp" | "ditto" => copy(walker, &Options::parse(run.args, COPY)),
+        "mv" => move_files(walker, &Options::parse(run.args, COPY)),
+        "ln" | "link" => link(walker, &Options::parse(run.args, COPY)),
+        "install" => match Options::parse(run.args, INSTALL) {
+            options if options.has("d") => each(Op::Ensure, &options.operands),
+            options => copy(walker, &options),
+        },
+        "rsync" => sync(walker, &Options::parse(run.args, RSYNC)),
+        "scp" => sync(walker, &Options::parse(run.args, "i= P= o= F= J= l= c=")),
+        program if MAKERS.contains(&program) => {
+            let pairs = run.args.iter().zip(run.args.iter().skip(1));
+            let made = pairs.filter(|(flag, _)| matches!(flag.as_str(), "-o" | "--output"));
+            made.for_each(|(_, path)| walker.touch(Op::Ensure, path));
+            return None;
+        }
+        _ => return None,
+    }
+    Some(String::new())
+}
+
+fn dd(walker: &mut Walker, run: Run) -> String {
+    let operand = |key| run.args.iter().rev().find_map(|arg| arg.strip_prefix(key));
+    let text = derived_from(&walker.read(operand("if=").unwrap_or("-"), run.input));
+    operand("of=").into_iter().for_each(|path| walker.write(path, &text, false));
+    text
+}
+
+/// Each source with the path that it gets. Whether the last operand is a folder shows only in its
+/// spelling.
+fn transfers<'a>(options: &Options<'a>) -> Vec<(&'a str, String)> {
+    let (target, sources) = match (options.value("t"), options.operands.split_last()) {
+        (Some(folder), _) => (folder, options.operands.as_slice()),
+        (None, Some((last, sources))) => (*last, sources),
+        (None, None) => return Vec::new(),
+    };
+    // One argument that is not known may be several.
+    if sources.is_empty() && target.contains('\0') {
+        return vec![(target, target.to_owned())];
+    }
+    let has_extension = |path| base_name(path).trim_start_matches('.').contains('.');
+    let pair = |source: &&'a str| {
+        let is_folder = options.has("t")
+            || sources.len() > 1
+            || target.ends_with('/')
+            || matches!(base_name(target), "." | ".." | "tmp")
+            || has_extension(source)
+                && matches!(base_name(target), "tests" | "test" | "unit" | "src");
+        match is_folder && !options.has("T") {
+            true => (*source, format!("{target}/{}", base_name(source).replace('\0', "…"))),
+            false => (*source, target.to_owned()),
+        }
+    };
+    sources.iter().map(pair).collect()
+}
+
+fn copy(walker: &mut Walker, options: &Options) {
+    if options.has("s") {
+        return link(walker, options);
+    }
+    for (from, to) in transfers(options) {
+        let text = walker.read(from, UNKNOWN);
+        walker.write(&to, &text, false);
+        // A copy of a shell or of `rm` is that program under a new name.
+        if from.starts_with("/bin/") || from.starts_with("/usr/bin/") {
+            stand_in(walker, &to, from);
+        }
+    }
+}
+
+fn stand_in(walker: &mut Walker, path: &str, program: &str) {
+    let place = walker.place(path);
+    walker.remember(place, &format!("{program} \"$@\""), false);
+}
+
+pub(super) fn move_files(walker: &mut Walker, options: &Options) {
+    for (from, to) in transfers(options) {
+        let (content, target) = (walker.content(from), walker.place(&to));
+        let is_rename = walker.place(from).key.split('/').next() == target.key.split('/').next()
+            && from.rsplit('.').next() == to.rsplit('.').next();
+        walker.touch(Op::MoveTo(target.clone()), from);
+        match content {
+            Some(text) => walker.write(&to, &text, false),
+            // Within one tree and one type of file, a move is taken not to land on another file.
+            None => walker.touch(if is_rename { Op::Add } else { Op::Overwrite }, &to),
+        }
+    }
+}
+
+fn link(walker: &mut Walker, options: &Options) {
+    let mut links = transfers(options);
+    if let ([only], false) = (options.operands.as_slice(), options.has("t")) {
+        links = vec![(only, base_name(only).to_owned())];
+    }
+    for (target, path) in links {
+        let link = walker.place(&path);
+        let target = match options.has("s") && !options.has_any("r relative") {
+            true => walker.ground.target_of(&link, target),
+            false => walker.place(target),
+        };
+        walker.touch(Op::LinkTo(target.clone()), &path);
+        walker.ground.add_link(&link, &target);
+        if target.key.starts_with("/bin/") || target.key.starts_with("/usr/bin/") {
+            walker.aliases.insert(path, target.absolute.into());
+        }
+    }
+}
+
+fn sync(walker: &mut Walker, options: &Options) {
+    let is_remote = |path: &str| path.split('/').next().is_some_and(|start| start.contains(':'));
+    options.values("e").for_each(|code| drop(walker.shell(&format!("{code} host :"), &[], "")));
+    let Some((target, sources)) = options.operands.split_last() else { return };
+    if sources.is_empty() || options.has("n") {
+        return;
+    }
+    for source in sources.iter().filter(|source| !is_remote(source)) {
+        let op = if options.has("remove-source-files") { Op::Delete } else { Op::Read };
+        walker.touch(op, source);
+    }
+    if !is_remote(target) {
+        walker.touch(Op::Overwrite, target);
+    }
+}

@@ -1,0 +1,100 @@
+//! What well-known programs do with their arguments. Any other program is ordinary work.
+
+mod archives;
+mod editors;
+mod files;
+mod find;
+pub mod git;
+mod inline;
+pub mod mode;
+mod network;
+pub mod options;
+pub mod script;
+mod text;
+mod wrappers;
+
+use super::walk::value::{FETCHED, SOME, UNKNOWN, base_name, derived_from, is_known};
+use super::walk::{Act, Call, Walker};
+use crate::rules::files::place::wildcard;
+
+/// One start of a program.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    program: &'a str,
+    args: &'a [String],
+    input: &'a str,
+}
+
+/// Lists what the program does and gives its output, or `None` for a program of another kind.
+type Model = fn(&mut Walker, Run) -> Option<String>;
+
+const MODELS: &[Model] = &[
+    text::run,
+    files::run,
+    git::run,
+    wrappers::run,
+    script::run,
+    find::run,
+    editors::run,
+    network::run,
+    archives::run,
+];
+
+/// Homebrew installs the GNU tools under these names with a `g` in front.
+const GNU: &[&str] = &[
+    "rm", "cp", "mv", "ln", "sed", "tar", "find", "xargs", "chmod", "chown", "dd", "tee", "env",
+    "timeout", "install", "shred", "truncate",
+];
+
+pub fn invoke(walker: &mut Walker, argv: &[String], input: &str) -> String {
+    let Some((path, args)) = argv.split_first() else { return String::new() };
+    walker.spend(argv.iter().map(|arg| arg.len() + 1).sum::<usize>() + input.len());
+    walker.deeper(|walker| {
+        if path.contains(FETCHED) {
+            walker.act(Act::RunsDownload);
+            return UNKNOWN.into();
+        }
+        let program = name_of(path);
+        let is_pattern = wildcard::is_wild(&program) && program != "[";
+        if !is_known(path) || program.contains(SOME) || is_pattern {
+            walker.unresolved("runs a program whose name is not known");
+        }
+        let variables = walker.state.variables.clone();
+        walker.act(Act::Call(Call { program: program.clone(), args: args.to_vec(), variables }));
+        if let Some(output) = script::run_written(walker, argv, input) {
+            return output;
+        }
+        let run = Run { program: &program, args, input };
+        let output = walker.builtin(&program, args, input);
+        let output = output.or_else(|| MODELS.iter().find_map(|model| model(walker, run)));
+        output.unwrap_or_else(|| other(walker, run))
+    })
+}
+
+/// The name by which rules know the program at `path`.
+pub fn name_of(path: &str) -> String {
+    let name = base_name(path).rsplit('\\').next().unwrap_or_default().to_ascii_lowercase();
+    let name = name.trim_end_matches('\r').trim_start_matches('=');
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    name.strip_prefix('g').filter(|rest| GNU.contains(rest)).unwrap_or(name).to_owned()
+}
+
+/// A program that is not known is taken to read each argument that looks like a path.
+fn other(walker: &mut Walker, run: Run) -> String {
+    let mut origins = derived_from(run.input);
+    let mut is_excluded = false;
+    for arg in run.args {
+        let excludes = arg.starts_with('-') && (arg.contains("exclude") || arg.contains("ignore"));
+        let path = arg.rsplit('=').next().unwrap_or_default();
+        let is_path = path.contains(['/', '.']) && !path.starts_with('-') && !path.contains(' ');
+        if is_path && is_known(path) && !excludes && !is_excluded && !path.contains("://") {
+            origins += &derived_from(&walker.read(path, run.input));
+        }
+        is_excluded = excludes && !arg.contains('=');
+    }
+    derived_from(&origins)
+}
+
+fn owned<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    words.into_iter().map(str::to_owned).collect()
+}

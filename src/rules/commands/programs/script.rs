@@ -1,0 +1,159 @@
+//! Shells and interpreters, and where their code comes from.
+
+use super::editors::script_lines;
+use super::options::Options;
+use super::{Run, inline, invoke, name_of, owned};
+use crate::rules::commands::walk::value::{DECODED, FETCHED, UNKNOWN, derived_from, is_known};
+use crate::rules::commands::walk::{Act, Walker};
+use crate::rules::files::touch::Op;
+
+const SHELLS: &[&str] =
+    &["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "rbash", "yash", "fish", "csh", "tcsh"];
+
+/// Each interpreter's options. `code` is a program given on the command line.
+const INTERPRETERS: &[(&str, &str)] = &[
+    ("python", "code|c= m= W= X="),
+    ("pypy", "code|c= m= W= X="),
+    ("node", "code|e|eval|p|print= r|require= import= loader="),
+    ("nodejs", "code|e|eval|p|print= r|require="),
+    ("bun", "code|e|eval="),
+    ("deno", ""),
+    ("perl", "code|e|E= i? I= M? m? F? l 0"),
+    ("ruby", "code|e= i? I= r="),
+    ("php", "code|r= d= S="),
+    ("lua", "code|e="),
+    ("rscript", "code|e="),
+    ("osascript", "code|e="),
+];
+
+pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
+    if SHELLS.contains(&run.program) {
+        return Some(shell(walker, run));
+    }
+    if matches!(run.program, "pwsh" | "powershell" | "cmd") {
+        let text = run.args.join(" ").to_ascii_lowercase();
+        if run.input.contains(FETCHED) || inline::evaluates_download(&text) {
+            walker.act(Act::RunsDownload);
+        }
+        let runs_file = text.ends_with(".ps1") && !text.contains("-c");
+        return Some(match runs_file {
+            true => UNKNOWN.into(),
+            false => walker.unresolved("is in the language of another shell"),
+        });
+    }
+    let name = run.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let (_, spec) = INTERPRETERS.iter().find(|(known, _)| *known == name)?;
+    Some(interpreter(walker, run, &Options::leading(run.args, spec)))
+}
+
+/// Whether `argv` starts a shell that takes its commands from standard input.
+pub fn reads_commands(argv: &[String]) -> bool {
+    argv.split_first().is_some_and(|(program, args)| {
+        let options = shell_options(args);
+        SHELLS.contains(&name_of(program).as_str()) && takes_input(&options)
+    })
+}
+
+fn shell_options(args: &[String]) -> Options<'_> {
+    // `+o name` and `+e` switch options off, and come first where they are used.
+    let plus = match args {
+        [first, ..] if first == "+o" => 2,
+        [first, ..] if first.starts_with('+') => 1,
+        _ => 0,
+    };
+    Options::leading(args.get(plus..).unwrap_or_default(), "o= O= rcfile|init-file= c|command")
+}
+
+fn takes_input(options: &Options) -> bool {
+    !options.has_any("c n version help") && (options.has("s") || options.rest.is_empty())
+}
+
+fn shell(walker: &mut Walker, run: Run) -> String {
+    let options = shell_options(run.args);
+    match options.rest.split_first() {
+        _ if takes_input(&options) => {
+            let args = [&[run.program.to_owned()], options.rest].concat();
+            walker.shell(run.input, &args, UNKNOWN)
+        }
+        _ if options.has("n") => String::new(),
+        Some((code, args)) if options.has("c") => walker.shell(code, args, run.input),
+        Some((path, _)) => script(walker, path, run.input, |walker, code| {
+            walker.shell(code, options.rest, run.input)
+        }),
+        None => UNKNOWN.into(),
+    }
+}
+
+pub fn source(walker: &mut Walker, args: &[String], input: &str) -> String {
+    let path = args.first().map_or("", String::as_str);
+    script(walker, path, input, |walker, code| walker.code(code, input))
+}
+
+/// Runs the file at `path`. A script of the project is ordinary work, but one that the agent has
+/// written or downloaded is followed.
+fn script(
+    walker: &mut Walker,
+    path: &str,
+    input: &str,
+    run: impl FnOnce(&mut Walker, &str) -> String,
+) -> String {
+    let code = walker.read(path, input);
+    let is_stream = path == "-" || path.starts_with("/dev/") || path.starts_with("/proc/");
+    if is_stream || code.contains(FETCHED) || code.contains(DECODED) {
+        run(walker, &code)
+    } else if path.contains(FETCHED) || path.contains("://") {
+        run(walker, FETCHED)
+    } else if path.starts_with('\0') && !path.contains('/') {
+        walker.unresolved("runs a script whose name is not known")
+    } else {
+        derived_from(&walker.scripted(|walker| run(walker, &code)))
+    }
+}
+
+/// A program that is a file which an earlier command wrote.
+pub(super) fn run_written(walker: &mut Walker, argv: &[String], input: &str) -> Option<String> {
+    let path = argv.first().filter(|path| path.contains('/'))?;
+    let code = walker.content(path).filter(|code| code != UNKNOWN)?;
+    let first_line = code.lines().next().and_then(|line| line.strip_prefix("#!"));
+    Some(match first_line.map(|line| owned(line.split_whitespace())) {
+        Some(interpreter) => invoke(walker, &[&interpreter, argv].concat(), input),
+        None => script(walker, path, input, |walker, code| walker.shell(code, argv, input)),
+    })
+}
+
+fn interpreter(walker: &mut Walker, run: Run, options: &Options) -> String {
+    let scan = |walker: &mut Walker, code: &str| {
+        inline::scan(walker, code, run);
+        UNKNOWN.to_owned()
+    };
+    if let Some(module) = options.value("m").filter(|_| run.program.starts_with("py")) {
+        let after = run.args.iter().skip_while(|arg| !arg.ends_with(module)).skip(1);
+        return invoke(
+            walker,
+            &owned([module].into_iter().chain(after.map(String::as_str))),
+            run.input,
+        );
+    }
+    let mut files = options.operands.as_slice();
+    if matches!(run.program, "deno" | "bun") && files.first() == Some(&"run") {
+        let skipped = files.iter().skip(1).take_while(|arg| arg.starts_with('-') && **arg != "-");
+        files = files.get(1 + skipped.count()..).unwrap_or_default();
+    }
+    let code = options.values("code").collect::<Vec<_>>().join("\n");
+    if options.has("code") {
+        scan(walker, &code);
+    } else if let Some((path, rest)) = files.split_first() {
+        files = rest;
+        script(walker, path, run.input, scan);
+    } else if !options.has_any("version V v help h test S") {
+        scan(walker, run.input);
+    }
+    for path in files.iter().filter(|path| !path.starts_with('-')) {
+        if options.has("i") && matches!(run.program, "perl" | "ruby") {
+            walker.touch_lines(Op::Edit, path, script_lines(&code));
+        } else if is_known(path) && path.contains(['/', '.']) {
+            walker.touch(Op::Read, path);
+        }
+    }
+    derived_from(run.input)
+}

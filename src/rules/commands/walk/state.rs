@@ -1,0 +1,70 @@
+//! The part of a shell's state that decides what its words mean. It is cheap to copy.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::value::UNKNOWN;
+use crate::rules::files::place::Place;
+
+// LIMIT
+/// Each branch copies the variables that it changes. Further ones are simply not known.
+const VARIABLES: usize = 256;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Variable {
+    pub value: Rc<str>,
+    pub exported: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Variables(Rc<BTreeMap<Rc<str>, Variable>>);
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&Variable> {
+        self.0.get(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, variable)| (&**name, &*variable.value))
+    }
+
+    pub fn set(&mut self, name: &str, value: &str, export: bool) {
+        let old = self.get(name);
+        let is_inherited = matches!(name, "HOME" | "TMPDIR" | "PWD");
+        if old.is_some() || is_inherited || name == "IFS" || self.0.len() < VARIABLES {
+            let exported = export || is_inherited || old.is_some_and(|old| old.exported);
+            self.put(name, Some(Variable { value: value.into(), exported }));
+        }
+    }
+
+    pub fn put(&mut self, name: &str, variable: Option<Variable>) {
+        match variable {
+            Some(variable) => Rc::make_mut(&mut self.0).insert(name.into(), variable),
+            None if self.0.contains_key(name) => Rc::make_mut(&mut self.0).remove(name),
+            None => None,
+        };
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str, &Variable) -> bool) {
+        Rc::make_mut(&mut self.0).retain(|name, variable| keep(name, variable));
+    }
+
+    /// Forgets each value on which the two disagree.
+    pub fn merge(&mut self, other: &Self) {
+        if Rc::ptr_eq(&self.0, &other.0) {
+            return;
+        }
+        let own = self.clone();
+        for name in own.0.keys().chain(other.0.keys()) {
+            if own.get(name) != other.get(name) {
+                self.set(name, UNKNOWN, false);
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct State {
+    pub folder: Rc<Place>,
+    pub variables: Variables,
+}
