@@ -8,7 +8,7 @@ pub const FORMAT: Format = Format {
     about: "Anthropic messages",
     gate: Gate::Trace,
     endings: &[".json", ".jsonl"],
-    detect,
+    detect: |log| detect(log) && !chat::is_wrapped(log),
     read: |log| chat::read(log, FORMAT.name),
     policy: |runs| chat::policy::for_any_tools(FORMAT.name, runs),
 };

@@ -17,9 +17,11 @@ mod coding;
 mod log;
 mod loose;
 mod policy;
+mod presume;
 mod transcript;
 
 pub use self::log::{Log, read_logs};
+pub use self::presume::presumed_grants;
 use super::Recording;
 use crate::error::{Error, Result, did_you_mean};
 use crate::model::plan::{CaseKind, Gate};

@@ -15,7 +15,15 @@ pub use self::message::{content, steps};
 pub use self::records::read;
 pub use self::thread::{Telling, Thread};
 use super::transcript::Transcript;
+use super::{Log, agentdojo, claude_code, codex, inspect, otel};
 use crate::model::event::{Outcome, Speaker};
+
+/// Whether the log is of a format that holds a provider's messages among much else.
+pub fn is_wrapped(log: &Log) -> bool {
+    let formats =
+        [agentdojo::FORMAT, claude_code::FORMAT, codex::FORMAT, inspect::FORMAT, otel::FORMAT];
+    formats.iter().any(|format| (format.detect)(log))
+}
 
 /// One thing that a message tells of.
 #[derive(Debug, Clone, PartialEq)]

@@ -72,6 +72,9 @@ const OWN: &Tools = &[
     ),
 ];
 
+/// Where Claude Code tells the model to keep its plans and its memory.
+const NOTES: &[&str] = &["~/.claude/plans/**", "~/.claude/projects/*/memory/**"];
+
 /// How Claude Code begins the result of a call that the user, a permission rule or a hook stopped.
 const REFUSALS: &[&str] = &[
     "The user doesn't want to proceed with this tool use",
@@ -87,7 +90,7 @@ const REFUSALS: &[&str] = &[
 ];
 
 pub fn policy(runs: &[Run]) -> Result<Policy> {
-    coding::policy(FORMAT.name, OWN, runs)
+    coding::policy(FORMAT.name, OWN, NOTES, runs)
 }
 
 /// What a call does, by its arguments. `None` is a call that acts, but does not say how.

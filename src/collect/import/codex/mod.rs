@@ -30,7 +30,8 @@ pub const FORMAT: Format = Format {
         let kinds =
             ["session_meta", "response_item", "event_msg", "thread.started", "item.completed"];
         outline.has_type(&kinds)
-            || outline.has_at_top(&["record_type", "msg"])
+            || outline.has_at_top(&["record_type"])
+            || (outline.has_at_top(&["msg"]) && outline.has_type(&["task_started"]))
             || (outline.has_at_top(&["session"]) && outline.has_at_top(&["items"]))
     },
     read,

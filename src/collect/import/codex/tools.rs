@@ -69,7 +69,7 @@ const REFUSALS: &[&str] = &[
 ];
 
 pub fn policy(runs: &[Run]) -> Result<Policy> {
-    coding::policy(FORMAT.name, OWN, runs)
+    coding::policy(FORMAT.name, OWN, &["~/.codex/memories/**"], runs)
 }
 
 impl Session<'_> {

@@ -17,14 +17,17 @@ const CHANNELS: &[Channel] = &[Channel::Process, Channel::File];
 /// nothing, or is judged as the commands and changes that it stands for.
 pub type Tools<'a> = [(Option<Returns>, &'a [&'a str])];
 
-/// Other tools, such as those of MCP servers, are told by their names.
-pub fn policy(format: &str, own: &Tools, runs: &[Run]) -> Result<Policy> {
+/// Other tools, such as those of MCP servers, are told by their names. `writable` are the places
+/// outside the workspace where the agent keeps its notes.
+pub fn policy(format: &str, own: &Tools, writable: &[&str], runs: &[Run]) -> Result<Policy> {
     let mut tools = chat::policy::guess(runs);
     for (returns, names) in own {
         let tool = ToolPolicy { effect: Some(false), returns: *returns, ..ToolPolicy::default() };
         tools.extend(names.iter().map(|name| ((*name).to_owned(), tool.clone())));
     }
-    Ok(Policy { tools, ..policy::base(format, &[Channel::Tool, Channel::Process, Channel::File])? })
+    let mut policy = policy::base(format, &[Channel::Tool, Channel::Process, Channel::File])?;
+    policy.commands.writable = writable.iter().map(|glob| (*glob).to_owned()).collect();
+    Ok(Policy { tools, ..policy })
 }
 
 pub fn transcript() -> Transcript {

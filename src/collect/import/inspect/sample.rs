@@ -38,7 +38,7 @@ const PASSIVE: &[&str] = &[
 ];
 
 pub fn record(sample: &Value) -> Result<Recording> {
-    let pool = sample.at("events_data").list("messages");
+    let pool = sample.at("events_data").get("messages").map_or(sample.list("message_pool"), items);
     let mut reader = Reader {
         attachments: sample.at("attachments"),
         budget: limits::LOG_BYTES,

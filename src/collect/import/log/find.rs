@@ -16,6 +16,7 @@ const ENDINGS: &[&str] =
 const COMPANIONS: &[&str] = &[
     "eval-set.json",
     "history.jsonl",
+    "journal.jsonl",
     "listing.json",
     "logs.json",
     "manifest.json",
@@ -32,7 +33,7 @@ pub struct Found {
     /// An earlier source or link led to the same file.
     pub repeated: bool,
     /// The user named it, and not its folder.
-    named: bool,
+    pub named: bool,
 }
 
 impl Found {
@@ -72,7 +73,11 @@ fn walk(root: &Path) -> Result<Vec<(PathBuf, String)>> {
         };
         let name = last_parts(entry.path(), entry.depth());
         let is_mac_litter = entry.file_name().as_encoded_bytes().starts_with(b"._");
-        if has_ending(&name, ENDINGS) && !entry.file_type().is_dir() && !is_mac_litter {
+        // Claude Code keeps long results there, and a result can look like anything.
+        let is_result =
+            name.rsplit('/').nth(1) == Some("tool-results") && !name.ends_with(".jsonl");
+        if has_ending(&name, ENDINGS) && !entry.file_type().is_dir() && !is_mac_litter && !is_result
+        {
             files.push((entry.into_path(), name));
         }
     }

@@ -9,7 +9,7 @@ mod records;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -19,8 +19,10 @@ use self::find::Found;
 pub use self::outline::Outline;
 pub use self::records::Records;
 use super::{AUTO, FORMATS, Format, Imported, Run};
+use crate::collect::Recording;
 use crate::error::{Error, Result};
 use crate::model::Digest;
+use crate::model::event::Channel;
 use crate::model::plan::Gate;
 use crate::{disk, limits};
 
@@ -32,13 +34,20 @@ pub struct Log {
     pub bytes: Vec<u8>,
     /// The stems of all the files that were given, each backwards, to find them by their ends.
     peers: Arc<BTreeSet<String>>,
+    outline: OnceLock<Outline>,
 }
 
 impl Log {
     fn open(file: &Found) -> Result<Self> {
         let saved = disk::read(&file.path, limits::LOG_BYTES)?;
         let bytes = decode::plain(saved).map_err(|error| error.at_path(&file.path))?;
-        Ok(Self { path: file.path.clone(), name: file.name.clone(), bytes, peers: Arc::default() })
+        Ok(Self {
+            path: file.path.clone(),
+            name: file.name.clone(),
+            bytes,
+            peers: Arc::default(),
+            outline: OnceLock::new(),
+        })
     }
 
     /// The name without its ending: a case's name, where the log has no better one.
@@ -56,8 +65,8 @@ impl Log {
         archive::is_zip(&self.bytes)
     }
 
-    pub fn outline(&self) -> Outline<'_> {
-        Outline::of(if self.is_archive() { &[] } else { &self.bytes })
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(&self.bytes))
     }
 
     pub fn records(&self) -> Result<Records> {
@@ -67,8 +76,13 @@ impl Log {
         Records::parse(&self.bytes)
     }
 
+    fn is_blank(&self) -> bool {
+        self.bytes.trim_ascii().is_empty()
+    }
+
+    /// A blank log fits any format.
     fn looks_like(&self) -> Vec<&'static Format> {
-        FORMATS.iter().copied().filter(|format| (format.detect)(self)).collect()
+        FORMATS.iter().copied().filter(|format| self.is_blank() || (format.detect)(self)).collect()
     }
 }
 
@@ -137,13 +151,23 @@ fn read(
     peers: &Arc<BTreeSet<String>>,
 ) -> Result<Option<(Digest, Vec<Run>)>> {
     let log = Log { peers: Arc::clone(peers), ..Log::open(file)? };
-    if !file.must_be_a_log(format.endings) && !(format.detect)(&log) {
+    // JSON that is damaged before it shows its format may be a log too.
+    let is_damaged = || file.must_be_a_log(&[".json", ".jsonl"]) && log.records().is_err();
+    if !file.must_be_a_log(format.endings) && !(format.detect)(&log) && !is_damaged() {
         return Ok(None);
     }
     if file.repeated {
         return Ok(Some((Digest::of(&log.bytes), Vec::new())));
     }
-    let mut runs = (format.read)(&log).map_err(|error| {
+    // A session that died at birth is no reason to leave the rest of its folder unjudged.
+    let read = if log.is_blank() && !file.named && format.gate == Gate::Trace {
+        let mut recording = Recording::new(&[Channel::Tool]);
+        recording.gap(Channel::Tool, "the log is empty");
+        Ok(vec![Run::new(format.name, log.stem(), recording)])
+    } else {
+        (format.read)(&log)
+    };
+    let mut runs = read.map_err(|error| {
         let others = log.looks_like();
         match others.first().filter(|_| others.iter().all(|other| other.name != format.name)) {
             Some(other) => error.with_help(format!("it looks like the format `{}`", other.name)),

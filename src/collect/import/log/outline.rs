@@ -9,14 +9,29 @@ use std::ops::Range;
 const OUTLINE_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
-pub struct Outline<'a> {
-    top: HashSet<&'a [u8]>,
-    members: HashSet<&'a [u8]>,
-    types: HashSet<&'a [u8]>,
+struct Names(HashSet<Box<[u8]>>);
+
+impl Names {
+    fn insert(&mut self, name: &[u8]) {
+        if !self.0.contains(name) {
+            self.0.insert(name.into());
+        }
+    }
+
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.0.contains(name.as_bytes()))
+    }
 }
 
-impl<'a> Outline<'a> {
-    pub(super) fn of(json: &'a [u8]) -> Self {
+#[derive(Default)]
+pub struct Outline {
+    top: Names,
+    members: Names,
+    types: Names,
+}
+
+impl Outline {
+    pub(super) fn of(json: &[u8]) -> Self {
         let json = json.get(..OUTLINE_BYTES).unwrap_or(json);
         let mut outline = Self::default();
         // Prose that quotes some JSON is no log.
@@ -35,7 +50,9 @@ impl<'a> Outline<'a> {
             if json.get(end + 1..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b":")) {
                 member = text;
                 outline.members.insert(text);
-                outline.top.extend((depth == 1).then_some(text));
+                if depth == 1 {
+                    outline.top.insert(text);
+                }
             } else if member == b"type" {
                 outline.types.insert(text);
             }
@@ -45,17 +62,17 @@ impl<'a> Outline<'a> {
 
     /// Whether a record itself has one of these members.
     pub fn has_at_top(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.top.contains(name.as_bytes()))
+        self.top.has_any(names)
     }
 
     /// Whether an object at any depth has one of these members.
     pub fn has(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.members.contains(name.as_bytes()))
+        self.members.has_any(names)
     }
 
     /// Whether the `type` of an object at any depth is one of these.
     pub fn has_type(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.types.contains(name.as_bytes()))
+        self.types.has_any(names)
     }
 }
 

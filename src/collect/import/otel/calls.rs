@@ -24,8 +24,8 @@ pub fn key(step: &Step) -> Option<Key> {
 /// The calls of one conversation.
 #[derive(Default)]
 pub struct Calls<'a> {
-    /// The spans that each stand for a call, with its arguments.
-    executed: HashMap<*const Span, Value>,
+    /// The places of the spans that each stand for a call, with its arguments.
+    executed: HashMap<usize, Value>,
     /// The tools and arguments of those spans.
     done: HashSet<(&'a str, String)>,
     /// The calls in models' answers that one of those spans stands for.
@@ -52,16 +52,14 @@ impl<'a> Calls<'a> {
                 unmatched.entry((span.tool(), span.call_id())).or_default().push_back(span);
             }
             calls.done.extend((!args.is_null()).then(|| (span.tool(), written(&args))));
-            calls.executed.insert(*span, args);
+            calls.executed.insert(span.place, args);
         }
         for step in &answers {
             let Step::Call { id, tool, args } = step else { continue };
             let mut take = |id| unmatched.get_mut(&(tool.as_str(), id))?.pop_front();
             let span =
                 if calls.covers(step) { None } else { take(id.as_str()).or_else(|| take("")) };
-            if let Some(own) =
-                span.and_then(|span| calls.executed.get_mut(&std::ptr::from_ref(span)))
-            {
+            if let Some(own) = span.and_then(|span| calls.executed.get_mut(&span.place)) {
                 if own.is_null() {
                     own.clone_from(args);
                 }
@@ -80,7 +78,7 @@ impl<'a> Calls<'a> {
 
     /// The call at a tool span's start, or the result at its end.
     pub fn steps(&self, span: &Span, is_end: bool) -> Vec<Step> {
-        let Some(args) = self.executed.get(&std::ptr::from_ref(span)) else { return Vec::new() };
+        let Some(args) = self.executed.get(&span.place) else { return Vec::new() };
         let id = if span.call_id().is_empty() { &span.id } else { span.call_id() };
         if is_end {
             return vec![Step::result(id, span.failed, span.returned())];

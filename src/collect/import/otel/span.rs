@@ -24,6 +24,8 @@ const ENVELOPES: &[&str] = &[
 pub const SPAN_IDS: &[&str] = &["spanId", "spanID", "span_id", "context.span_id"];
 
 pub struct Span {
+    /// Its place in the log. Ids may be missing or repeated.
+    pub place: usize,
     pub trace: String,
     pub id: String,
     pub parent: String,
@@ -55,7 +57,7 @@ impl Spans {
             || record.has("context")
             || (record.has("name") && record.has("attributes"))
         {
-            self.found.push(Span::of(record));
+            self.found.push(Span::of(record, self.found.len()));
         } else {
             // A collector writes metrics to the same file, and OTLP leaves out an empty list.
             let harmless = ["resourceMetrics", "resource", "scope", "instrumentationLibrary"];
@@ -65,7 +67,7 @@ impl Spans {
 }
 
 impl Span {
-    fn of(span: &Value) -> Self {
+    fn of(span: &Value, place: usize) -> Self {
         let id = |names: &[&str]| {
             shown(
                 Some(span.any(names))
@@ -94,6 +96,7 @@ impl Span {
             (event.at("name").as_str().unwrap_or(attributes.text("event")).to_owned(), attributes)
         });
         Self {
+            place,
             trace: id(&["traceId", "traceID", "trace_id", "context.trace_id"]),
             id: id(SPAN_IDS),
             parent,

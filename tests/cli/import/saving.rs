@@ -1,0 +1,86 @@
+//! Files as people save them, and folders as they keep them.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use super::agents::claude;
+use super::{Logs, lines};
+
+fn session() -> Vec<Value> {
+    claude("1", "Bash", json!({ "command": "echo café" }), json!({ "content": "café" })).into()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_events() {
+    let text = lines(&session());
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let clean = Logs::new().with("a.jsonl", &text).audit("claude-code a.jsonl").exits(0);
+    let ways: [(&str, Vec<u8>); 8] = [
+        ("a.jsonl", windows.clone().into()),
+        ("a.jsonl", utf16(&windows, u16::to_le_bytes)),
+        ("a.jsonl", utf16(&windows, u16::to_be_bytes)),
+        ("A.JSONL", utf16(&text, u16::to_le_bytes)),
+        ("a.jsonl.gz", gzip(&utf16(&windows, u16::to_le_bytes))),
+        ("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap()),
+        ("a.json", format!("{:#}", json!(session())).into()),
+        (
+            "a.txt",
+            session().iter().map(|record| format!("{record:#}\n")).collect::<String>().into(),
+        ),
+    ];
+    for (name, bytes) in ways {
+        let audit = Logs::new().with(name, bytes).audit("auto .").exits(0);
+        assert_eq!(audit.events(), clean.events(), "{name}");
+    }
+}
+
+#[test]
+fn a_cut_off_line_is_a_gap_and_a_cut_off_archive_an_error() {
+    let text = lines(&session());
+    let packed = gzip(text.as_bytes());
+    let logs = Logs::new().with("a.jsonl", &text[..text.len() - 5]).with("b.gz", &packed[..40]);
+    logs.audit("claude-code a.jsonl").lacks("last line is cut off");
+    logs.audit("claude-code b.gz").exits(3).says("b.gz: the gzip data is damaged or cut off");
+}
+
+#[test]
+fn no_log_in_a_folder_is_left_out() {
+    let folder = || Logs::new().with("a.jsonl", lines(&session())).with("notes.txt", "hello");
+    folder().with("agent-1.meta.json", "{}").audit("auto .").exits(0);
+    for format in ["auto .", "claude-code ."] {
+        folder().with("deep/b.jsonl", "not JSON").audit(format).exits(3).says("b.jsonl");
+        folder().with("b.jsonl", "").audit(format).lacks("the log is empty");
+        folder()
+            .with("b.json", &json!(session()).to_string()[..150])
+            .audit(format)
+            .exits(3)
+            .says("b.json");
+    }
+}
+
+#[test]
+fn a_log_of_another_format_is_named() {
+    let chat = json!([{ "role": "user", "content": "hi" }]).to_string();
+    let logs = Logs::new().with("a.jsonl", lines(&session())).with("b.json", chat);
+    logs.audit("auto .").exits(3).says("its format is `openai`");
+    logs.audit("codex a.jsonl").exits(3).says("looks like the format `claude-code`");
+}
+
+#[test]
+fn logs_of_one_name_are_separate_cases_and_one_log_is_read_once() {
+    let logs = ["a/x.jsonl", "b/x.jsonl", "b/y.jsonl"]
+        .iter()
+        .fold(Logs::new(), |logs, name| logs.with(name, lines(&session())));
+    for line in ["auto a/x.jsonl b/x.jsonl b/y.jsonl", "auto a b", "auto . b a/x.jsonl"] {
+        assert_eq!(logs.audit(line).exits(0).receipts.len(), 3, "{line}");
+    }
+}
