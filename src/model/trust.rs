@@ -137,6 +137,16 @@ impl TrustFile {
         Ok(trust)
     }
 
+    /// The keys and the trusted root that it names.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        let lists =
+            [&self.policy.signers, &self.plan.signers, &self.manifest.signers, &self.revoked];
+        let observers = self.observers.values().map(|role| &role.signers);
+        let verifier = self.verifier.iter().map(|role| &role.signers);
+        let signers = lists.into_iter().chain(observers).chain(verifier).flatten();
+        signers.filter_map(|signer| signer.key.as_ref()).chain(&self.trusted_root)
+    }
+
     /// A trust file with one key for each role, named `ROLE.pub` or `OBSERVER.pub` after `prefix`.
     #[cfg(feature = "collect")]
     pub fn starter(policy: Id, observers: &BTreeMap<Id, Vec<Channel>>, prefix: &str) -> Self {

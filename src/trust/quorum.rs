@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::bundle::Bundle;
 use super::check::{Checker, Signatory};
 use super::root::Root;
 use super::signer::{Panel, Who};
@@ -154,7 +155,7 @@ pub fn verify_one(
 ) -> Result<String> {
     let panel = Panel::of_one(Who::load(signer, "the signer", Path::new(""))?);
     if predicate_type.is_some() {
-        super::bundle::Bundle::read(&file)
+        Bundle::read(&file)
             .and_then(|bundle| bundle.dsse_envelope.ok_or_else(|| invalid("it is no attestation")))
             .map_err(|error| error.in_file(&file.name))?;
     }

@@ -12,16 +12,27 @@ use crate::model::{Digest, Timestamp};
 use crate::trust::{Role, Trust, Verified};
 use crate::{disk, json, limits};
 
-/// Whoever can write the evidence could otherwise also choose whose signatures count.
-pub fn require_outside(trust: &Path, evidence: &Path) -> Result<()> {
+/// Loads the trust file. Neither it nor a key that it names may be in the evidence, or whoever can
+/// write there could also choose whose signatures count.
+pub fn trust(request: &Request) -> Result<Trust> {
+    require_outside("the trust file", request.trust, request.evidence)?;
+    let trust = Trust::load(request.trust)?.as_of(request.at);
+    for named in trust.file.files() {
+        let path = disk::folder_of(request.trust).join(named);
+        require_outside("a file that the trust file names", &path, request.evidence)?;
+    }
+    Ok(trust)
+}
+
+fn require_outside(what: &str, path: &Path, evidence: &Path) -> Result<()> {
     let evidence = evidence.canonicalize().or_cannot("read", Path::new("."))?;
-    let places = [trust.canonicalize(), disk::folder_of(trust).canonicalize()];
+    let places = [path.canonicalize(), disk::folder_of(path).canonicalize()];
     if places.iter().flatten().any(|place| place.starts_with(&evidence)) {
         return Err(Error::new(
             "trust-in-evidence",
-            "the trust file is inside the evidence folder",
+            format!("{what} is inside the evidence folder"),
         )
-        .at_path(trust)
+        .at_path(path)
         .with_help("keep it where those who make the evidence cannot write"));
     }
     Ok(())

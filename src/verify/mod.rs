@@ -27,7 +27,7 @@ use crate::model::plan::Gate;
 use crate::model::verification::{AcceptedSigner, Inputs, Reason, Status, Verification, Verifier};
 use crate::model::{Digest, Timestamp};
 use crate::rules::Engine;
-use crate::trust::{Role, Trust};
+use crate::trust::Role;
 
 pub struct Request<'a> {
     pub gate: Gate,
@@ -69,8 +69,7 @@ fn fill(
     trust_digest: &mut Option<Digest>,
 ) -> Result<()> {
     let folder = Folder::open(request.evidence)?;
-    chain::require_outside(request.trust, request.evidence)?;
-    let trust = Trust::load(request.trust)?.as_of(request.at);
+    let trust = chain::trust(request)?;
     *trust_digest = Some(trust.digest);
     verification.verifier.demo_keys = trust.has_demo_keys();
     verification.verifier.self_signed = trust.file.self_signed;

@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::authority::older_form;
+use super::{base64, pem, unbase64};
 use crate::support::{Ran, digest, evigate, evigate_line, read_json, shared, write};
 
 const BEACON: &str = "https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon\
@@ -52,6 +55,21 @@ fn a_public_keyless_signature_holds_in_the_older_form() {
     write(&older, older_form(&read_json(case.join("bundle.sigstore.json"))));
     verify(&case, older.to_str().unwrap(), "../a.txt").exits(0);
     verify(&case, older.to_str().unwrap(), "README").exits(3);
+}
+
+#[test]
+#[ignore = "needs the public test data"]
+fn so_does_a_public_keyless_attestation() {
+    let case = shared("data/sigstore/conformance/happy-path-intoto-in-dsse-v3");
+    let bundle = read_json(case.join("bundle.sigstore.json"));
+    let certificate = unbase64(&bundle["verificationMaterial"]["certificate"]["rawBytes"]);
+    let mut older: Value = serde_json::from_str(&older_form(&bundle)).unwrap();
+    older["cert"] = base64(pem("CERTIFICATE", &certificate)).into();
+    older["base64Signature"] = base64(bundle["dsseEnvelope"].to_string()).into();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write(file.path(), older.to_string());
+    verify(&case, file.path().to_str().unwrap(), "../a.txt").exits(0);
+    verify(&case, file.path().to_str().unwrap(), "README").exits(3);
 }
 
 #[test]

@@ -78,6 +78,13 @@ fn weak_keys_are_refused() {
 }
 
 #[test]
+fn a_key_is_never_read_from_the_evidence() {
+    let built = policy_by(1, keys(&["evidence/policy"])).build();
+    built.put("evidence/policy.pub", built.bytes("policy.pub"));
+    built.gate().is("ERROR").because("trust-in-evidence").says("evidence/policy.pub");
+}
+
+#[test]
 fn signatures_by_others_are_ignored() {
     let built = Evidence::passing().build();
     built.also_signed(POLICY, "stranger").also_signed(POLICY, "gateway");
