@@ -53,8 +53,10 @@ impl PrivateKey {
     }
 
     fn from_pem(text: &str) -> Result<Self> {
-        let pem = Pem::parse(text).ok_or_else(|| bad_key("expected one private key in PEM"))?;
         let convert = "convert it with `openssl pkey -in OLD -out NEW`";
+        let pem = Pem::parse(text).ok_or_else(|| {
+            bad_key("expected one private key in PEM, and nothing else").with_help(convert)
+        })?;
         match pem.label {
             "PRIVATE KEY" => ed25519_dalek::SigningKey::from_pkcs8_der(&pem.der)
                 .map(|key| Self::Ed25519(Box::new(key)))

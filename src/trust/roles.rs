@@ -57,14 +57,14 @@ pub struct Trust {
 
 impl Trust {
     /// Loads the trust file and all that it names. Signers expire by the present time, unless
-    /// [`Self::as_of`] sets another.
+    /// [`Self::judging_at`] sets another.
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = disk::read(path, limits::POLICY_BYTES)?;
         Self::parse(&bytes, disk::folder_of(path)).map_err(|error| error.at_path(path))
     }
 
     #[must_use]
-    pub fn as_of(self, at: Timestamp) -> Self {
+    pub fn judging_at(self, at: Timestamp) -> Self {
         Self { at, ..self }
     }
 

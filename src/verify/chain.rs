@@ -16,7 +16,7 @@ use crate::{disk, json, limits};
 /// write there could also choose whose signatures count.
 pub fn trust(request: &Request) -> Result<Trust> {
     require_outside("the trust file", request.trust, request.evidence)?;
-    let trust = Trust::load(request.trust)?.as_of(request.at);
+    let trust = Trust::load(request.trust)?.judging_at(request.at);
     for named in trust.file.files() {
         let path = disk::folder_of(request.trust).join(named);
         require_outside("a file that the trust file names", &path, request.evidence)?;
