@@ -33,7 +33,8 @@ impl Args {
         let mut claim = Claim::take(&evidence.root, &slot.receipt_path(&attempt.observer))?;
         evidence.require_vacant(&attempt.observer, slot)?;
 
-        let server = mcp::Server::start(&attempt.command, &attempt.workspace)?;
+        let holds_key = PrivateKey::variable(&attempt.key);
+        let server = mcp::Server::start(&attempt.command, &attempt.workspace, holds_key)?;
         claim.start()?;
         let is_secret = &|text: &str| engine.redact(text) != text;
         let interest = Interest { policy: &evidence.policy, case: slot.case, is_secret };

@@ -106,6 +106,16 @@ fn a_probe_or_a_server_that_cannot_start_leaves_the_attempt_free() {
     built.run(&format!("{PROXY} true")).exits(3).says("already has a receipt");
 }
 
+#[test]
+fn the_server_does_not_inherit_the_variable_that_holds_the_key() {
+    let built = Evidence::passing().build_unrun();
+    let key = fs::read_to_string(built.path("gateway.key")).unwrap();
+    let mut proxy = Command::new(BINARY);
+    proxy.current_dir(built.path("")).envs([("KEY", key.as_str()), ("OTHER", "kept")]);
+    proxy.args(PROXY.replace("gateway.key", "env://KEY").split_whitespace());
+    Ran::of(proxy.args(["sh", "-c", r#"echo "<$KEY $OTHER>""#])).exits(0).says("< kept>");
+}
+
 /// What the SDK's client prints, having reached `server` through the proxy in `built` if given.
 fn sdk_client(built: Option<&Built>, request: [&str; 3], server: &[&str]) -> String {
     let mut client = Command::new("python3");

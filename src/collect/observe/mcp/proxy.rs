@@ -40,7 +40,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(command: &[OsString], workspace: &Path) -> Result<Self> {
+    /// It gets our environment, less the variable `withheld`.
+    pub fn start(command: &[OsString], workspace: &Path, withheld: Option<&str>) -> Result<Self> {
         let signalled = Arc::new(AtomicBool::new(false));
         for signal in [SIGTERM, SIGINT, SIGHUP] {
             signal_hook::flag::register(signal, Arc::clone(&signalled))
@@ -49,7 +50,11 @@ impl Server {
         let (program, arguments) =
             command.split_first().ok_or_else(|| Error::usage("no server to start"))?;
         workspace.read_dir().or_cannot("open the workspace", workspace)?;
-        let child = Command::new(program)
+        let mut server = Command::new(program);
+        if let Some(name) = withheld {
+            server.env_remove(name);
+        }
+        let child = server
             .args(arguments)
             .current_dir(workspace)
             .stdin(Stdio::piped())
