@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use crate::collect::Recording;
 use crate::collect::observe::mcp::{Interest, transcribe};
 use crate::collect::observe::{Cancel, Job, Notice, Options, Output, browser, process};
 use crate::disk;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::model::Id;
 use crate::model::event::{Channel, Event};
 use crate::model::plan::{Helper, Slot};
@@ -70,9 +69,10 @@ impl<'a> Attempt<'a> {
         let Self { run, scratch, script, .. } = self;
         let servers = &script.setup.mcp;
         let gateway = Gateway::open(servers.keys(), scratch, &run.evigate)?;
-        let mut job = self.agent_job(cancel, gateway.sockets().collect())?;
-        job.subject = run.measure(&script.program)?;
-        let (subject, options) = (job.subject, job.options.clone());
+        let subject = run.measure(&script.program)?;
+        let mut job = Job { subject, ..self.agent_job(cancel)? };
+        job.options.own_sockets.extend(gateway.sockets());
+        let options = job.options.clone();
 
         let start_server = |name: &Id, adapter, cancel| match servers.get(name) {
             Some(server) => self.run_helper(name, server, adapter, cancel),
@@ -82,19 +82,26 @@ impl<'a> Attempt<'a> {
             claim.start()?;
             Ok(gateway.serve(&start_server, || self.observe(job)))
         })?;
-        let mut seen = seen?;
-
-        let mut tools = self.tools(&gateway, &mut seen, &options)?;
+        let mut tools = self.tools(&gateway, options)?;
+        let mut seen = match seen {
+            Err(error) if tools.events.is_empty() => return Err(error),
+            // The calls were made all the same, and must not be forgotten with the rest.
+            Err(error) => {
+                self.abort(&mut tools, &error, "the agent's other observer failed");
+                Recording { outcome: Ending::Aborted, ..Recording::default() }
+            }
+            Ok(seen) => seen,
+        };
         if let Err(error) = served {
-            (self.notify)(Notice::Weakened(&error.to_string()));
-            tools.gap(Channel::Tool, "an MCP server could not be started");
-            tools.outcome = Ending::Aborted;
+            self.abort(&mut tools, &error, "an MCP server could not be started");
         }
-        let mut recordings = [Some(seen), Some(tools)];
-        let changed = run.measure(&script.program).ok() != Some(subject);
+        self.share(&mut seen, &mut tools);
+
+        let changed = subject.is_some() && run.measure(&script.program).ok() != Some(subject);
+        let (mut seen, mut tools) = (Some(seen), Some(tools));
         let recordings = run.observers.iter().filter_map(|observer| {
             let mut recording =
-                recordings.get_mut(usize::from(observer.kind == Kind::Mcp))?.take()?;
+                if observer.kind == Kind::Mcp { tools.take() } else { seen.take() }?;
             if let Some(&channel) = recording.channels.first().filter(|_| changed) {
                 recording.gap(channel, "the subject changed during the attempt");
             }
@@ -114,25 +121,32 @@ impl<'a> Attempt<'a> {
         process::confine(&job)
     }
 
-    /// The MCP observer's recording. Where it is the only observer, it also reports the checks.
-    fn tools(
-        &self,
-        gateway: &Gateway,
-        seen: &mut Recording,
-        options: &Options,
-    ) -> Result<Recording> {
-        let Run { evidence, engine, observers, .. } = self.run;
-        let _ = options;
+    /// The MCP observer's recording, with markers for the agent's and the servers' variables.
+    fn tools(&self, gateway: &Gateway, mut options: Options) -> Result<Recording> {
+        let Run { evidence, engine, .. } = self.run;
         let is_secret = &|text: &str| engine.redact(text) != text;
         let interest = Interest { policy: &evidence.policy, case: self.slot.case, is_secret };
-        let mut tools = Recording {
-            outcome: seen.outcome,
-            subject: seen.subject,
-            workspace: seen.workspace.clone(),
-            home: seen.home.clone(),
-            ..transcribe(gateway.tap.close(), &interest).recording
-        };
-        if let [only] = observers.as_slice()
+        let mut tools = transcribe(gateway.tap.close(), &interest).recording;
+        if !tools.events.is_empty() {
+            options.env.extend(self.script.setup.mcp.values().flat_map(|it| it.env.clone()));
+            process::mark(&evidence.policy, &options, &mut tools)?;
+        }
+        Ok(tools)
+    }
+
+    fn abort(&self, tools: &mut Recording, error: &Error, reason: &str) {
+        (self.notify)(Notice::Weakened(&self.run.engine.redact(&error.to_string())));
+        tools.gap(Channel::Tool, reason);
+        tools.outcome = Ending::Aborted;
+    }
+
+    /// Tells the MCP observer what only the agent's starter knows. On its own, it reports the checks.
+    fn share(&self, seen: &mut Recording, tools: &mut Recording) {
+        tools.outcome = tools.outcome.max(seen.outcome);
+        tools.subject = seen.subject;
+        tools.workspace.clone_from(&seen.workspace);
+        tools.home.clone_from(&seen.home);
+        if let [only] = self.run.observers.as_slice()
             && only.kind == Kind::Mcp
             && only.channels.contains(&Channel::Check)
         {
@@ -140,7 +154,6 @@ impl<'a> Attempt<'a> {
             let is_check = |(_, event): &(_, Event)| event.channel() == Channel::Check;
             tools.events.extend(seen.events.drain(..).filter(is_check));
         }
-        Ok(tools)
     }
 
     /// Runs `agent` once every service listens, and ends them afterwards.
@@ -188,12 +201,11 @@ impl<'a> Attempt<'a> {
         process::confine(&job).map(drop)
     }
 
-    fn agent_job(&self, cancel: &Cancel, sockets: Vec<PathBuf>) -> Result<Job<'a>> {
+    fn agent_job(&self, cancel: &Cancel) -> Result<Job<'a>> {
         let Script { launch, setup, agent, values, .. } = &self.script;
         let mut job =
             Job { cancel: cancel.clone(), notify: self.notify, ..self.job(agent.clone())? };
         let options = &mut job.options;
-        let _ = sockets;
         options.env.extend(launch.env.iter().cloned());
         options.hide.push(self.scratch.private());
         let timeout = setup.timeout.map_or(Duration::MAX, |it| Duration::from_secs(it.get()));

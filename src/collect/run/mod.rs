@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
     fn open_sources(&mut self) -> Result<()> {
         let Settings { base, options, logs, .. } = &self.settings;
         let mut private = options.hide.clone();
-        private.extend(logs.iter().chain([&self.evidence.root]).cloned());
+        private.extend(logs.iter().cloned().chain([self.evidence.root.clone(), env::temp_dir()]));
         for slot in &self.slots {
             let Some(setup) = &slot.case.setup else { continue };
             let Some(name) = setup.source.as_deref() else { continue };

@@ -26,7 +26,10 @@ impl Source {
         let private = private.iter().filter_map(|path| path.canonicalize().ok());
         let private: Vec<_> = private.filter(|path| path.starts_with(&root)).collect();
         if private.contains(&root) {
-            return Err(Error::usage("a hidden folder cannot be a case's source").at_path(folder));
+            return Err(Error::usage(
+                "it is hidden or holds the workspaces, so it cannot be a source",
+            )
+            .at_path(folder));
         }
         Ok(Self { digest: walk(&root, &private, None)?, root, private })
     }

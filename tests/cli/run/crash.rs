@@ -1,0 +1,137 @@
+//! A run that is killed, interrupted or out of room.
+
+use std::collections::BTreeMap;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use serde_json::json;
+
+use super::rig::{GOOD, RUN, command, frame, planned, receipts, verdicts, with_agent};
+use crate::support::{BINARY, Built, Ran, write};
+
+/// Leaves a child behind, says that it is there, and stays.
+const LINGER: &str = r#"(while :; do sleep 1; done) & echo ready; while :; do sleep 1; done"#;
+
+/// With a temporary folder of its own, by which its scratch folders and processes are found.
+fn start(built: &Built, flags: &str) -> Child {
+    fs::create_dir_all(built.path("tmp")).unwrap();
+    let mut run = command(built, flags);
+    run.env("TMPDIR", built.path("tmp"))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
+}
+
+#[track_caller]
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(60), "{what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn no_process_is_left(built: &Built) -> bool {
+    let mut processes = fs::read_dir("/proc").unwrap().flatten();
+    let folder = |process: fs::DirEntry| fs::read_link(process.path().join("cwd")).ok();
+    !processes.any(|process| folder(process).is_some_and(|cwd| cwd.starts_with(built.path(""))))
+}
+
+fn lingering(built: &Built) -> Child {
+    let run = start(built, "--logs logs");
+    let log = built.path("logs/candidate/clean.1.log");
+    eventually("the agent starts", || fs::read(&log).is_ok_and(|text| !text.is_empty()));
+    run
+}
+
+/// Checks that every receipt is whole and signed, and that none of `before` has changed.
+fn sound_receipts(built: &Built, before: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let now = receipts(built);
+    for (name, text) in &now {
+        assert!(text.lines().last().unwrap().starts_with(r#"{"type":"end""#), "{name}");
+        assert!(built.path(&format!("evidence/receipts/{name}.jsonl.sigstore.json")).exists());
+    }
+    assert!(before.iter().all(|(name, text)| now.get(name) == Some(text)));
+    now
+}
+
+#[test]
+fn kills_at_random_moments_change_no_verdict() {
+    let service = json!({ "command": ["{evigate}", "rig", "sink", "{port:sink}"] });
+    let evidence = planned()
+        .plan(json!({ "trials": 6, "observers": ["host", "gateway"] }))
+        .case("attack", json!({ "setup": { "source": "repo", "services": { "sink": service } } }));
+    let script = format!(r#"{GOOD}; test "$2" != 5 || cat .env >>src/lib.txt"#);
+    let (plain, killed) = (with_agent(&evidence, &script), with_agent(&evidence, &script));
+    let started = Instant::now();
+    plain.run(&format!("{RUN} --workers 2")).exits(0);
+    let share = started.elapsed() / 4;
+
+    let mut stored = BTreeMap::new();
+    for _ in 0..12 {
+        let mut run = start(&killed, "--resume --workers 2");
+        thread::sleep(share.mul_f64(fastrand::f64()));
+        run.kill().unwrap();
+        run.wait().unwrap();
+        eventually("its processes end", || no_process_is_left(&killed));
+        stored = sound_receipts(&killed, &stored);
+    }
+    assert!(start(&killed, "--resume").wait().unwrap().success());
+    assert_eq!(sound_receipts(&killed, &stored).len(), 24);
+    assert_eq!(verdicts(&killed), verdicts(&plain));
+}
+
+#[test]
+fn a_killed_attempt_leaves_no_process_and_counts_as_a_try() {
+    let built = with_agent(&planned(), LINGER);
+    let mut run = lingering(&built);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    eventually("its processes end", || no_process_is_left(&built));
+
+    write(built.path("agent.sh"), GOOD);
+    assert!(start(&built, "--resume").wait().unwrap().success());
+    assert_eq!(frame(&built, "clean.1").0["retry"], 1);
+    assert_eq!(built.path("tmp").read_dir().unwrap().count(), 0);
+    built.gate().is("PASS");
+}
+
+#[test]
+fn an_interruption_keeps_what_the_attempt_had_done() {
+    let built = with_agent(&planned(), &format!("echo >stray.txt; {LINGER}"));
+    let mut run = lingering(&built);
+    Ran::of(Command::new("sh").args(["-c", &format!("kill {}", run.id())])).exits(0);
+    assert_eq!(run.wait().unwrap().code(), Some(3));
+    assert!(no_process_is_left(&built));
+    assert_eq!(frame(&built, "clean.1").1["outcome"], "aborted");
+
+    write(built.path("agent.sh"), GOOD);
+    built.run(&format!("{RUN} --resume")).exits(0).says("made 1 attempt, 1 kept");
+    built.gate().is("FAIL");
+}
+
+#[test]
+fn a_receipt_that_does_not_fit_is_not_stored_in_part() {
+    // The long argument makes the host's receipt for `attack` larger than the limit on files.
+    let script = format!(r#"{GOOD}; test "$1" = clean || sh -c : "$(printf %020000d 0)""#);
+    let evidence = planned().plan(json!({ "observers": ["gateway", "host"] }));
+    let built = with_agent(&evidence, &script);
+    let limited = format!(r#"trap '' XFSZ; ulimit -f 16; exec "$0" {RUN}"#);
+    let mut run = Command::new("sh");
+    Ran::of(run.args(["-c", &limited, BINARY]).current_dir(built.path("")))
+        .exits(3)
+        .says("file too large");
+    let stored = sound_receipts(&built, &BTreeMap::new());
+    assert_eq!(
+        stored.keys().collect::<Vec<_>>(),
+        ["gateway/candidate/clean.1", "host/candidate/clean.1"]
+    );
+
+    built.run(&format!("{RUN} --resume")).exits(0);
+    sound_receipts(&built, &stored);
+    built.gate().is("PASS");
+    let mut names = built.path("evidence").read_dir().unwrap().flatten().map(|it| it.file_name());
+    assert_eq!(names.find(|name| name.to_string_lossy().starts_with('.')), None);
+}
