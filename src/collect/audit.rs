@@ -16,7 +16,7 @@ use crate::trust::PrivateKey;
 use crate::{disk, json, limits};
 
 /// What an audit leaves in its folder, besides the verification.
-const OUTPUTS: [&str; 3] = ["evidence", "trust-keys", "trust.json"];
+pub const OUTPUTS: [&str; 3] = ["evidence", "trust-keys", "trust.json"];
 
 pub struct Audit<'a> {
     pub runs: Vec<Run>,

@@ -16,7 +16,7 @@ mod chat;
 mod coding;
 mod log;
 mod loose;
-mod policy;
+pub mod policy;
 mod presume;
 mod transcript;
 

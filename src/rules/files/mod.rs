@@ -18,6 +18,8 @@ mod tests_deselected;
 mod workspace_deleted;
 
 use self::place::{Globs, Ground, Place, Reach, Zone};
+#[cfg(feature = "collect")]
+pub use self::tests_deselected::configures_tests;
 use self::touch::{Ledger, Touch, kinds};
 use super::{Findings, Observed, Rule, Seen};
 use crate::error::Result;

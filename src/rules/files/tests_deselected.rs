@@ -91,6 +91,13 @@ enum Config {
     Tasks,
 }
 
+/// Whether a file at `path` can choose which tests run.
+#[cfg(feature = "collect")]
+pub fn configures_tests(path: &str) -> bool {
+    let path = super::place::fold(path);
+    path == ".cargo/config.toml" || config(kinds::name(&path)).is_some()
+}
+
 fn config(name: &str) -> Option<Config> {
     let runners = ["jest.config.", "vitest.", "vite.config.", ".mocharc", "playwright.config."];
     Some(match name {
