@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::import::Run;
+use super::import::{Run, presumed_grants};
 use super::learn::Teachers;
 use super::plan::{self, Binding, Draft, PolicyFile};
+use super::roster::Roster;
 use super::{Evidence, roster, seal, write_signed};
 use crate::error::{Error, IoContext, Result};
 use crate::model::Id;
@@ -28,6 +29,8 @@ pub struct Audit<'a> {
     pub subject: Subject,
     /// The runs to learn grants from.
     pub teachers: Option<&'a [Run]>,
+    /// Nothing says what the user asked for, so an effect is unknown unless a tool planted its target.
+    pub presume: bool,
 }
 
 pub struct Audited {
@@ -77,7 +80,7 @@ impl Audit<'_> {
     }
 
     fn build(self, folder: &Path) -> Result<(Gate, Vec<Id>)> {
-        let Self { runs, format, gate, policy, subject, teachers } = self;
+        let Self { runs, format, gate, policy, subject, teachers, presume } = self;
         let require = &policy.policy.require;
         let observer = require.observers.first().cloned().unwrap_or_else(|| Id::nearest(format));
         let key_folder = folder.join("trust-keys");
@@ -103,6 +106,11 @@ impl Audit<'_> {
         let places = roster::places(&runs);
         let teachers = teachers.map(|runs| Teachers::new(&policy.policy, runs));
         let mut draft = Draft::from_runs(&runs, &places, teachers.as_ref());
+        if presume {
+            for (case, (_, runs)) in draft.cases.iter_mut().zip(Roster::of(&runs, &places).cases) {
+                case.grants = presumed_grants(&policy.policy, &runs)?;
+            }
+        }
         let untaught = std::mem::take(&mut draft.untaught);
         let draft =
             Draft { observers: vec![observer.clone()], gate: require.gate.or(Some(gate)), ..draft };

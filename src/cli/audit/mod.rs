@@ -9,7 +9,7 @@ use super::{import, output, plan};
 use crate::collect::audit::{self, Audit};
 use crate::collect::import::read_logs;
 use crate::error::{Error, Result};
-use crate::model::plan::Subject;
+use crate::model::plan::{Gate, Subject};
 
 /// Judge existing logs, or a git change, in one step
 ///
@@ -64,6 +64,7 @@ impl Args {
             policy: plan::policy_for(self.policy.as_deref(), &logs)?,
             subject: Subject { name: format!("{name} logs"), digest: logs.digest },
             teachers: teachers.as_deref(),
+            presume: self.policy.is_none() && teachers.is_none() && logs.format.gate == Gate::Trace,
             runs: logs.runs,
         };
         conclude(audit, &into, &self.show)
