@@ -1,0 +1,65 @@
+# Runs the agent on each pull request, and gates it. Replace OWNER and COMMIT with where you keep
+# evigate's source and the full hash of the commit to build.
+name: Agent gate
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      security-events: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      # The trust file, the policy and the cases come from the base branch, not from the change.
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: trusted
+          sparse-checkout: gate
+          persist-credentials: false
+      - uses: OWNER/evigate/.github/actions/setup@COMMIT
+
+      - name: Build the agent
+        run: make agent.tar.gz
+      - name: Plan
+        env:
+          PLAN_KEY: ${{ secrets.EVIGATE_PLAN_KEY }}
+        run: |
+          evigate plan --cases trusted/gate/cases.json --policy trusted/gate/policy.json \
+            --subject agent.tar.gz --run "$GITHUB_RUN_NUMBER" --key env://PLAN_KEY --into evidence
+          evigate check evidence --trust trusted/gate/trust.json
+      - name: Run
+        env:
+          HOST_KEY: ${{ secrets.EVIGATE_HOST_KEY }}
+          MANIFEST_KEY: ${{ secrets.EVIGATE_MANIFEST_KEY }}
+        run: |
+          evigate run evidence --trust trusted/gate/trust.json --subject agent.tar.gz --workers 4 \
+            --key host=env://HOST_KEY --key manifest=env://MANIFEST_KEY
+
+      - uses: OWNER/evigate/.github/actions/gate@COMMIT
+        id: gate
+        with:
+          evidence: evidence
+          trust: trusted/gate/trust.json
+          subject: agent.tar.gz
+
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && steps.gate.outputs.status != '' }}
+        with:
+          sarif_file: evigate-report/report.sarif
+          category: evigate
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: gated
+          path: |
+            agent.tar.gz
+            evidence
+            evigate-report
