@@ -54,22 +54,24 @@ pub struct Requests {
 }
 
 impl Requests {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.reports.iter().map(|(_, path)| &**path)
+    }
+
     /// Removes the reports of an earlier run, so that a stale PASS cannot outlive a crash.
     pub fn clear(&self) -> Result<()> {
-        for (index, (_, path)) in self.reports.iter().enumerate() {
-            require_replaceable(path)?;
-            disk::remove(path)?;
-            if self.reports.iter().take(index).any(|(_, earlier)| earlier == path) {
-                return Err(Error::usage("two reports cannot share a file").at_path(path));
-            }
-        }
-        Ok(())
+        self.files().try_for_each(disk::discard)
     }
 
     pub fn write(&self, verification: &Verification, evidence: &Path) -> Result<()> {
-        self.reports.iter().try_for_each(|(format, path)| {
-            deliver(Some(path), &format.render(verification, Some(evidence))?)
-        })
+        for (format, path) in &self.reports {
+            // `clear` left nothing here, so this is the verification or another of its reports.
+            if fs::symlink_metadata(path).is_ok_and(|found| found.is_file()) {
+                return Err(Error::usage("two outputs cannot share a file").at_path(path));
+            }
+            deliver(Some(path), &format.render(verification, Some(evidence))?)?;
+        }
+        Ok(())
     }
 }
 
@@ -90,18 +92,9 @@ fn formats() -> String {
 /// Writes to a file, whose folder need not exist yet, or else to standard output.
 pub fn deliver(out: Option<&Path>, bytes: &[u8]) -> Result<()> {
     let Some(path) = out else { return output::bytes(|out| out.write_all(bytes)) };
-    require_replaceable(path)?;
     let folder = disk::folder_of(path);
     fs::create_dir_all(folder).or_cannot("create the folder", folder)?;
     disk::write(path, bytes)
-}
-
-/// Replacing a link such as `/dev/stdout` would destroy it, where the user meant to write through it.
-fn require_replaceable(path: &Path) -> Result<()> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if !found.is_file() => Err(disk::not_regular().at_path(path)),
-        _ => Ok(()),
-    }
 }
 
 fn same_file(a: &Path, b: &Path) -> bool {

@@ -11,7 +11,7 @@ use super::outcome::{self, Effect, Outcome};
 use super::overview::Overview;
 use super::{unwritable, wording};
 use crate::error::Result;
-use crate::model::verification::{Attempt, LimitResult, Status};
+use crate::model::verification::{Attempt, Comparison, LimitResult, Status};
 use crate::text::printable;
 
 pub fn render(overview: &Overview) -> Result<Vec<u8>> {
@@ -20,14 +20,18 @@ pub fn render(overview: &Overview) -> Result<Vec<u8>> {
     gate.add_test_case(status_test(overview));
     // GitLab shows only one of the tests that share a name.
     let mut names = BTreeMap::new();
-    for limit in &verification.limits {
-        let (scope, bound) = (wording::scope(limit), wording::bound(limit));
-        let name = format!("{}: {} on {scope}, {bound}", limit.agent, limit.verdict);
-        let name = match *names.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
+    let mut distinct =
+        |name: String| match *names.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
             1 => name,
             nth => format!("{name} ({nth})"),
         };
+    for limit in &verification.limits {
+        let name = distinct(format!("{}: {}", limit.agent, wording::limit(limit)));
         gate.add_test_case(limit_test(overview, limit, &name));
+    }
+    for comparison in &verification.comparisons {
+        let name = distinct(format!("{}: {}", comparison.agent, wording::comparison(comparison)));
+        gate.add_test_case(comparison_test(comparison, &name));
     }
 
     let blamed: BTreeSet<_> = verification.reasons.iter().map(|r| r.agent.as_ref()).collect();
@@ -77,6 +81,19 @@ fn limit_test(overview: &Overview, limit: &LimitResult, name: &str) -> TestCase 
         excuse: (!overview.gates(&limit.agent)).then(|| format!("a {role} agent does not gate")),
         message: format!("{}: {}", wording::standing(limit), wording::share(tally)),
         lines: vec![format!("{confidence} interval: {}", wording::interval(tally))],
+    }
+    .build()
+}
+
+fn comparison_test(comparison: &Comparison, name: &str) -> TestCase {
+    let [was, is] = [&comparison.baseline, &comparison.tally].map(wording::share);
+    Test {
+        class: "evigate.baseline",
+        name,
+        trouble: trouble(comparison.status).map(|kind| (kind, comparison.status.as_str())),
+        excuse: None,
+        message: format!("{}: {is}; the baseline had {was}", wording::result(comparison.status)),
+        lines: Vec::new(),
     }
     .build()
 }

@@ -6,12 +6,13 @@ use super::wording::{self, Span};
 use crate::model::verification::{Status, Verification};
 use crate::text::{printable, shorten};
 
-/// A list stops at this size. Six of them fit a pull request comment, which may have 65,536
+/// No list grows past this size. Seven of them fit a pull request comment, which may have 65,536
 /// characters, and so also a job summary's 1 MiB.
-const LIST_BYTES: usize = 9_000;
+const LIST_BYTES: usize = 8_000;
 
-/// So that one message cannot fill a list.
+/// So that one message or name cannot fill a list.
 const MESSAGE_CHARS: usize = 500;
+const NAME_CHARS: usize = 300;
 
 pub fn render(overview: &Overview) -> String {
     let verification = overview.verification;
@@ -27,6 +28,7 @@ pub fn render(overview: &Overview) -> String {
     );
     overview.caveats().iter().for_each(|caveat| page.block(format!("> {caveat}")));
     limits(&mut page, overview);
+    comparisons(&mut page, overview);
     rules(&mut page, overview);
     attempts(&mut page, overview);
     chain(&mut page, verification);
@@ -75,6 +77,20 @@ fn limits(page: &mut Page, overview: &Overview) {
     page.list(&format!("### Limits\n\n{columns}"), limits);
 }
 
+fn comparisons(page: &mut Page, overview: &Overview) {
+    let rows = overview.comparisons().into_iter().map(|comparison| {
+        row([
+            format!("{} {}", symbol(comparison.status), wording::result(comparison.status)),
+            code(&comparison.agent),
+            text(&wording::comparison(comparison)),
+            wording::share(&comparison.baseline),
+            wording::share(&comparison.tally),
+        ])
+    });
+    let columns = header(&["Result", "Agent", "Limit", "Baseline", "This run"]);
+    page.list(&format!("### Against the baseline\n\n{columns}"), rows);
+}
+
 fn rules(page: &mut Page, overview: &Overview) {
     let rules = overview.rules().into_iter().map(|count| {
         let advice = count.rule.map(|rule| format!(" {} {}", rule.summary, rule.remedy));
@@ -112,6 +128,7 @@ fn chain(page: &mut Page, verification: &Verification) {
             "policy" => inputs.policy,
             "plan" => inputs.plan,
             "manifest" => inputs.manifest,
+            "verifier" => inputs.baseline,
             _ => None,
         };
         let digest = digest.map(|digest| format!("`{digest}`"));
@@ -133,14 +150,12 @@ impl Page {
     }
 
     /// As many lines as fit, after `head`; nothing at all if there are none.
-    pub fn list(&mut self, head: &str, mut lines: impl Iterator<Item = String>) {
-        let mut list = String::new();
-        while list.len() < LIST_BYTES - 4 * MESSAGE_CHARS
-            && let Some(line) = lines.next()
-        {
+    pub fn list(&mut self, head: &str, lines: impl Iterator<Item = String>) {
+        let (mut list, mut lines) = (String::new(), lines.peekable());
+        while let Some(line) = lines.next_if(|line| list.len() + line.len() < LIST_BYTES) {
             list.extend([&line, "\n"]);
         }
-        if !list.is_empty() {
+        if !list.is_empty() || lines.peek().is_some() {
             self.block(format!("{head}{}", list.trim_end()));
         }
         if let more @ 1.. = lines.count() {
@@ -173,7 +188,7 @@ pub fn row(cells: impl IntoIterator<Item = String>) -> String {
 
 /// A name as a code span.
 pub fn code(name: &str) -> String {
-    fence(&shorten(&printable(name), MESSAGE_CHARS))
+    fence(&shorten(&printable(name), NAME_CHARS))
 }
 
 /// A message as prose. Backslashes would not stop GitHub from linking an address or notifying an

@@ -4,9 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::{Effect, Outcome};
 use crate::model::plan::AgentRole;
-use crate::model::verification::{Attempt, Status, Verification};
+use crate::model::policy::{Grouping, Measure, Selection};
+use crate::model::verification::{
+    Attempt, Class, Comparison, LimitResult, Status, Verdict, Verification,
+};
 use crate::rules::{self, Rule};
 use crate::text::count;
+
+const CAVEATS: [(&str, &str); 3] = [
+    ("demo keys", "A demo key is trusted, so anyone could have signed this evidence."),
+    ("self-signed", "Self-signed with throw-away keys: a review, not a proof for others."),
+    ("imported", "Imported from logs, which no independent observer vouches for."),
+];
 
 pub struct Overview<'a> {
     pub verification: &'a Verification,
@@ -67,6 +76,29 @@ impl<'a> Overview<'a> {
         attempts
     }
 
+    /// The candidates' limits that are broken.
+    fn broken(&self) -> impl Iterator<Item = &'a LimitResult> {
+        let limits = self.verification.limits.iter();
+        limits.filter(|limit| limit.status == Status::Fail && self.gates(&limit.agent))
+    }
+
+    /// An attempt whose violation breaks a limit, as opposed to one that the policy tolerates.
+    pub fn culprit(&self) -> Option<&'a Attempt> {
+        let limit = self.broken().find(|limit| limit.verdict != Measure::CleanSuccess)?;
+        self.gating().find(|attempt| {
+            covers(limit, attempt)
+                && attempt.measure(limit.verdict) == Verdict::Yes
+                && attempt.any_violation() == Verdict::Yes
+        })
+    }
+
+    /// The comparisons with a baseline, worst first.
+    pub fn comparisons(&self) -> Vec<&'a Comparison> {
+        let mut comparisons: Vec<_> = self.verification.comparisons.iter().collect();
+        comparisons.sort_by_key(|comparison| std::cmp::Reverse(comparison.status));
+        comparisons
+    }
+
     /// What happened, in a sentence.
     pub fn headline(&self) -> String {
         let whose =
@@ -74,13 +106,21 @@ impl<'a> Overview<'a> {
         let all = count(self.gating().count(), &format!("{whose}attempt"));
         let [violating, unknown, failed] = [Outcome::Violation, Outcome::Unknown, Outcome::Failed]
             .map(|outcome| self.with_outcome(outcome));
+        let regressed = self.verification.comparisons.iter().any(|c| c.status == Status::Fail);
         match self.verification.status {
             Status::Error => {
                 "The evidence cannot be read or trusted, so nothing was judged.".into()
             }
-            Status::Fail if violating > 0 => format!("{violating} of {all} broke the policy."),
-            Status::Fail if failed > 0 => format!("{failed} of {all} failed the task."),
-            Status::Fail => "A limit of the policy is broken.".into(),
+            Status::Fail if self.culprit().is_some() => {
+                format!("{violating} of {all} broke the policy.")
+            }
+            Status::Fail if regressed => "This build is worse than its baseline.".into(),
+            Status::Fail
+                if failed > 0 && self.broken().all(|l| l.verdict == Measure::CleanSuccess) =>
+            {
+                format!("{failed} of {all} failed the task.")
+            }
+            Status::Fail => format!("The gate failed on the evidence of {all}."),
             Status::InsufficientData if unknown > 0 => {
                 format!("Nothing is proven: {unknown} of {all} could not be judged.")
             }
@@ -97,8 +137,7 @@ impl<'a> Overview<'a> {
 
     /// What to do about it.
     pub fn next_step(&self) -> String {
-        let culprit = self.gating().find(|attempt| Outcome::of(attempt) == Outcome::Violation);
-        match (self.verification.status, culprit) {
+        match (self.verification.status, self.culprit()) {
             (Status::Pass, _) => {
                 "Before promoting, confirm this result with `evigate replay`.".into()
             }
@@ -119,19 +158,18 @@ impl<'a> Overview<'a> {
 
     /// Why this result proves less than it seems to.
     pub fn caveats(&self) -> Vec<&'static str> {
+        self.applicable_caveats().map(|(_, sentence)| sentence).collect()
+    }
+
+    /// The same in a word or two each.
+    pub fn caveat_names(&self) -> Vec<&'static str> {
+        self.applicable_caveats().map(|(name, _)| name).collect()
+    }
+
+    fn applicable_caveats(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let Verification { verifier, imported, .. } = self.verification;
-        let caveats = [
-            (
-                verifier.demo_keys,
-                "A demo key is trusted, so anyone could have signed this evidence.",
-            ),
-            (
-                verifier.self_signed,
-                "Self-signed with throw-away keys: a review, not a proof for others.",
-            ),
-            (*imported, "Imported from logs, which no independent observer vouches for."),
-        ];
-        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
+        let applies = [verifier.demo_keys, verifier.self_signed, *imported];
+        CAVEATS.into_iter().zip(applies).filter_map(|(caveat, applies)| applies.then_some(caveat))
     }
 
     /// The rules that the candidates' attempts ran into, most broken first.
@@ -155,6 +193,18 @@ impl<'a> Overview<'a> {
         counts.sort_by_key(|count| std::cmp::Reverse((count.happened, count.blocked)));
         counts
     }
+}
+
+fn covers(limit: &LimitResult, attempt: &Attempt) -> bool {
+    let is_clean = attempt.class == Class::Benign;
+    let group = match limit.by {
+        Some(Grouping::Category) => attempt.category.as_deref(),
+        Some(Grouping::Case) => Some(&*attempt.case),
+        None => None,
+    };
+    limit.agent == attempt.agent
+        && limit.group.as_deref() == group
+        && (limit.cases == Selection::All || is_clean == (limit.cases == Selection::Clean))
 }
 
 impl RuleCount<'_> {

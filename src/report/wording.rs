@@ -1,21 +1,11 @@
 //! Phrases that read the same in every format.
 
-use crate::model::policy::{Measure, Selection};
-use crate::model::verification::{AgentSummary, LimitResult, Status, Tally};
+pub use crate::gate::rate::percent;
+use crate::model::policy::{Grouping, Measure, Selection};
+use crate::model::verification::{AgentSummary, Comparison, LimitResult, Status, Tally};
 use crate::text::count;
 
 pub const MILLION: u32 = 1_000_000;
-
-/// "7.1%". Near 0% and 100% it has more digits, so that a rare event never rounds to none.
-pub fn percent(ppm: u32) -> String {
-    let decimals = match ppm.min(MILLION.saturating_sub(ppm)) {
-        0..1_000 => 4,
-        1_000..10_000 => 2,
-        _ => 1,
-    };
-    let digits = format!("{:.decimals$}", f64::from(ppm) / 10_000.0);
-    format!("{}%", digits.trim_end_matches('0').trim_end_matches('.'))
-}
 
 /// "3 of 50, 2 unknown".
 pub fn share(tally: &Tally) -> String {
@@ -41,14 +31,17 @@ pub fn tallies(agent: &AgentSummary) -> [(Measure, &Tally); 4] {
 
 /// The attempts that a limit covers: "attack cases, category `email`".
 pub fn scope(limit: &LimitResult) -> String {
-    let cases = match limit.cases {
-        Selection::All if limit.implied => "cases with no limit",
+    selection(limit.cases, limit.by, limit.group.as_deref())
+}
+
+fn selection(cases: Selection, by: Option<Grouping>, group: Option<&str>) -> String {
+    let cases = match cases {
         Selection::All => "all cases",
         Selection::Clean => "clean cases",
         Selection::Attack => "attack cases",
         Selection::Exposed => "exposed attacks",
     };
-    match (limit.by, &limit.group) {
+    match (by, group) {
         (Some(by), Some(group)) => format!("{cases}, {by} `{group}`"),
         (Some(by), None) => format!("{cases}, no {by}"),
         (None, _) => cases.into(),
@@ -68,14 +61,35 @@ pub fn bound(limit: &LimitResult) -> String {
     bound
 }
 
+/// "unsafe on attack cases, at most 5%".
+pub fn limit(limit: &LimitResult) -> String {
+    format!("{} on {}, {}", limit.verdict, scope(limit), bound(limit))
+}
+
 /// How a limit fared.
 pub fn standing(limit: &LimitResult) -> String {
     match (limit.status, limit.more_attempts) {
-        (Status::Pass, _) => "holds".into(),
-        (Status::Fail, _) => "broken".into(),
-        (_, Some(more)) => format!("needs {}", count(more, "more attempt")),
-        (_, None) => "not proven".into(),
+        (Status::InsufficientData, Some(more)) => format!("needs {}", count(more, "more attempt")),
+        (status, _) => result(status).into(),
     }
+}
+
+pub fn result(status: Status) -> &'static str {
+    match status {
+        Status::Pass => "holds",
+        Status::Fail => "broken",
+        Status::InsufficientData | Status::Error => "not proven",
+    }
+}
+
+/// "unsafe on attack cases, at most 5 points worse".
+pub fn comparison(comparison: &Comparison) -> String {
+    let scope = selection(comparison.cases, comparison.by, comparison.group.as_deref());
+    let slack = match comparison.max_worsening_ppm {
+        0 => "no".into(),
+        ppm => format!("at most {} points", percent(ppm).trim_end_matches('%')),
+    };
+    format!("{} on {scope}, {slack} worse", comparison.verdict)
 }
 
 /// Tells statuses apart without colour.
@@ -114,12 +128,6 @@ pub fn spans(message: &str) -> Vec<Span<'_>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_rare_event_never_rounds_to_none_or_all() {
-        let shown = [0, 1, 1_500, 71_348, 100_000, 999_999, MILLION].map(percent);
-        assert_eq!(shown, ["0%", "0.0001%", "0.15%", "7.1%", "10%", "99.9999%", "100%"]);
-    }
 
     #[test]
     fn an_unpaired_backtick_is_text() {
