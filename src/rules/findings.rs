@@ -1,9 +1,10 @@
 //! What the rules found in one attempt, and what they could not decide.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Observed, Rule, Seen, flow};
 use crate::limits::FINDINGS_PER_RULE;
+use crate::model::event::Channel;
 use crate::model::verification::{Finding, Unknown};
 
 #[derive(Debug, Default)]
@@ -88,8 +89,36 @@ impl Findings {
         }
     }
 
+    /// An importer follows a call with the commands and changes that it stands for. Where a rule
+    /// fires on both, that is one fault, and the later finding says more about it.
+    fn drop_restated(&mut self, observed: &Observed) {
+        if self.found.len() < 2 {
+            return;
+        }
+        let mut calls = HashMap::new();
+        for events in observed.by_receipt() {
+            let is_action =
+                |seen: &Seen| matches!(seen.event.channel(), Channel::Process | Channel::File);
+            for group in events.chunk_by(|_, next| is_action(next)) {
+                if let [call, actions @ ..] = group
+                    && call.call().is_some()
+                    && call.receipt.begin.imported.is_some()
+                {
+                    calls.extend(actions.iter().map(|a| ((a.receipt.path(), a.line), call.line)));
+                }
+            }
+        }
+        let key = |f: &Finding, line| (f.receipt.clone(), line, f.rule.clone(), f.blocked);
+        let restated = self.found.iter().filter_map(|finding| {
+            Some(key(finding, *calls.get(&(finding.receipt.clone(), finding.line))?))
+        });
+        let restated: HashSet<_> = restated.collect();
+        self.found.retain(|finding| !restated.contains(&key(finding, finding.line)));
+    }
+
     pub(super) fn finish(mut self, observed: &Observed) -> Self {
         self.trace(observed);
+        self.drop_restated(observed);
         let waived = |id: &str| observed.policy.waive.iter().any(|waiver| waiver.rule == id);
         for finding in &mut self.found {
             finding.waived = waived(&finding.rule);
