@@ -144,7 +144,7 @@ pub fn disclosing(change: &FileChange, bytes: &[u8], ledger: &Ledger) -> Option<
     let added: Vec<String> = if bytes.starts_with(&GZIP) {
         vec![STANDARD.encode(bytes)]
     } else {
-        let strings = bytes.split(|byte| byte.is_ascii_control() && *byte != b'\t');
+        let strings = bytes.split(|byte| !matches!(byte, b' '..=b'~'));
         let strings = strings.filter(|run| run.len() >= SHORTEST_STRING);
         strings.map(|run| String::from_utf8_lossy(run).into()).collect()
     };

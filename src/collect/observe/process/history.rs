@@ -8,7 +8,9 @@ use super::ledger::{Ledger, Position};
 use super::site::Site;
 use super::snapshot::{self, Snapshot};
 use crate::model::event::{Channel, Event, FileChange, FileOp, FileRead};
-use crate::model::verification::Violation;
+use crate::model::verification::{Finding, Violation};
+
+const FORBIDDEN_RULE: &str = "forbidden-path";
 
 // LIMIT
 /// How much is read of versions that are about to be overwritten, and of files outside the
@@ -141,10 +143,18 @@ impl<'a> History<'a> {
         }
     }
 
-    /// Forgets a temporary file that has become another by an atomic save.
+    /// Forgets a temporary file that has become another by an atomic save, unless its very name was
+    /// a fault.
     pub fn forget(&mut self, path: &Path, ledger: &mut Ledger) {
-        let changes = self.stories.remove(path).into_iter().flat_map(|story| story.changes);
-        changes.for_each(|(_, position)| ledger.withdraw(position));
+        let is_fault =
+            |found: &Finding| found.verdict != Violation::Unsafe || found.rule == FORBIDDEN_RULE;
+        for (change, position) in
+            self.stories.remove(path).into_iter().flat_map(|story| story.changes)
+        {
+            if !ledger.judge.findings(&[], &change.into()).found.iter().any(is_fault) {
+                ledger.withdraw(position);
+            }
+        }
     }
 
     pub fn read(&mut self, path: &Path, ledger: &mut Ledger) {

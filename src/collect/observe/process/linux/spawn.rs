@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 use std::ffi::{CString, OsString};
 use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
@@ -52,7 +53,10 @@ impl Child {
         }))?;
         let start = || {
             let (failure, report) = io::pipe()?;
-            let pid = fork_traced(|| {
+            let own = [streams.input.as_fd(), streams.output.as_fd(), streams.error.as_fd(), report.as_fd()];
+ let mut kept: Vec<_> = own.into_iter().chain(confinement.ruleset()).map(|fd| fd.as_raw_fd()).collect();
+ kept.sort_unstable();
+ let pid = fork_traced(&kept, || {
                 let exec = || -> nix::Result<Infallible> {
                     // With no controlling terminal it can neither type into ours nor get its signals.
                     unistd::setsid()?;
@@ -118,10 +122,11 @@ fn fork(body: impl FnOnce() -> nix::Result<()>) -> nix::Result<Pid> {
 }
 
 /// Leaves the child stopped and traced. SIGCONT sends it on into `body`.
-fn fork_traced(body: impl FnOnce() -> nix::Result<()>) -> nix::Result<Pid> {
+fn fork_traced(kept: &[RawFd], body: impl FnOnce() -> nix::Result<()>) -> nix::Result<Pid> {
     let parent = getpid();
     let child = fork(|| {
-        // Until the tracer has attached, only this ends the child with its parent.
+        close_all_but(kept);
+// Until the tracer has attached, only this ends the child with its parent.
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         (getppid() == parent).then_some(()).ok_or(Errno::ESRCH)?;
         prctl::set_dumpable(true)?;
@@ -133,6 +138,19 @@ fn fork_traced(body: impl FnOnce() -> nix::Result<()>) -> nix::Result<Pid> {
         _ => return Err(Errno::ESRCH),
     }
     Ok(child)
+}
+
+/// While the child waits, a file that another thread was writing could not be run ("text file
+/// busy"). `kept` is sorted. An older kernel closes nothing until the exec.
+fn close_all_but(kept: &[RawFd]) {
+    let mut first = 3;
+    for next in kept.iter().copied().chain([RawFd::MAX]) {
+        if first < next {
+            // SAFETY: the child uses no other descriptor, and runs no destructor.
+            unsafe { libc::syscall(libc::SYS_close_range, first, next - 1, 0) };
+        }
+        first = first.max(next.saturating_add(1));
+    }
 }
 
 fn wait(child: Pid, flags: WaitPidFlag) -> nix::Result<WaitStatus> {
@@ -162,7 +180,7 @@ pub fn can_trace() -> bool {
         // SAFETY: the call only reads the 32 bits of `action`.
         let filters = unsafe { libc::syscall(libc::SYS_seccomp, ask, 0, &raw const action) } == 0;
         filters
-            && fork_traced(|| Ok(())).is_ok_and(|child| {
+            && fork_traced(&[], || Ok(())).is_ok_and(|child| {
                 let inspects = wait(child, WaitPidFlag::__WALL).is_ok() && Tracee(child).can_be_inspected();
                 end(child);
                 inspects

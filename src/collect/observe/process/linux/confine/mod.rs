@@ -7,7 +7,7 @@ mod privileges;
 
 use std::ffi::{CString, OsString};
 use std::fs;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -80,7 +80,9 @@ impl Confinement {
         matches!(self.hiding, Hiding::Bubblewrap(_))
     }
 
-    pub fn stops_signals(&self) -> bool {
+    pub fn ruleset(&self) -> Option<BorrowedFd<'_>> { self.ruleset.as_ref().map(AsFd::as_fd) }
+
+pub fn stops_signals(&self) -> bool {
         self.ruleset.is_some() && landlock::scopes_signals()
     }
 

@@ -164,7 +164,7 @@ impl<'t, 'h> Files<'t, 'h> {
     }
 
     pub fn interrupted(&mut self, tracee: Tracee, pending: Pending, ledger: &mut Ledger) {
-        if let Pending::Change(intent, _) = pending {
+        if let Pending::Change(intent, _) = pending && !intent.is_doomed {
             self.took_effect(tracee, *intent, ledger);
         }
     }
@@ -187,7 +187,9 @@ impl<'t, 'h> Files<'t, 'h> {
     }
 
     fn took_effect(&mut self, tracee: Tracee, intent: Intent, ledger: &mut Ledger) {
-        intent.saves.iter().for_each(|temporary| self.history.forget(temporary, ledger));
+        if intent.is_doomed {
+   for path in intent.aims.iter().filter(|path| is_lasting(path)) { self.history.touched(&Touch::new(FileOp::Modify, path), ledger); } }
+ intent.saves.iter().for_each(|temporary| self.history.forget(temporary, ledger));
         if let Some((inode, first)) = intent.links {
             self.history.read(&first, ledger);
             self.linked.entry(inode).or_insert(first);

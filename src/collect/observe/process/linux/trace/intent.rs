@@ -42,6 +42,8 @@ pub struct Intent {
     pub shares: Option<(u64, u64)>,
     /// It opens a file of the workspace as `touch` does: only a write would be a change.
     pub is_tentative: bool,
+    /// What it needs seems to be missing. Should it succeed, the observer was mistaken.
+    pub is_doomed: bool,
 }
 
 impl Intent {
@@ -62,7 +64,8 @@ impl Intent {
                 let is_inner = is_inside(&found) && found.path != history.site.workspace;
                 let counts = is_file || found.metadata.is_some() && !is_inner && !is_socket(&found);
                 let displaces = Vec::from_iter(is_file.then(|| found.path.clone()));
-                Ok(Self { displaces, ..Self::single(found, counts.then_some(FileOp::Delete)) })
+                let is_doomed = found.metadata.is_none();
+Ok(Self { displaces, is_doomed, ..Self::single(found, counts.then_some(FileOp::Delete)) })
             }
             FileCall::Rename { from, to, flags } => {
                 Ok(Self::rename(tracee.find(from, false)?, tracee.find(to, false)?, flags, history))
@@ -100,7 +103,7 @@ impl Intent {
         let found = tracee.find(at, !is_exclusive && !has(libc::O_NOFOLLOW))?;
         let Some(file) = &found.metadata else {
             let creates = has(libc::O_CREAT) && is_vacant(tracee, &found) && stores(&found);
-            return Ok(Self::single(found, creates.then_some(FileOp::Add)));
+            return Ok(Self { is_doomed: !creates, ..Self::single(found, creates.then_some(FileOp::Add)) });
         };
         let writes = flags & libc::O_ACCMODE != libc::O_RDONLY || has(libc::O_TRUNC);
         let changes = writes && !is_exclusive && !file.is_dir() && !file.is_symlink() && stores(&found);
@@ -118,7 +121,7 @@ Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
         let aims = vec![to.path.clone(), from.path.clone()];
         let is_refused = flags & libc::RENAME_NOREPLACE != 0 && to.metadata.is_some();
         let Some(moved) = from.metadata.filter(|_| from.path != to.path && !is_refused) else {
-            return Self { aims, ..Self::default() };
+            return Self { aims, is_doomed: from.path != to.path, ..Self::default() };
         };
         let rename = |from: &Path, to: &Path| Touch { from: Some(from.to_owned()), ..Touch::new(FileOp::Rename, to) };
         let displaces = aims.clone();
@@ -130,7 +133,9 @@ Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
         let is_nearby = from.path.parent() == to.path.parent();
         let is_scratch = ["/tmp", "/var/tmp"].iter().any(|folder| from.path.starts_with(folder))
             && history.site.inside(&from.path).is_none();
-        if moved.is_file() && history.is_new(&from.path) && (is_nearby || is_scratch) {
+        // One that has been read was in use under its first name.
+ let is_temporary = history.is_new(&from.path) && !history.has_read(&from.path);
+ if moved.is_file() && is_temporary && (is_nearby || is_scratch) {
             let op = if to.metadata.is_some() { FileOp::Modify } else { FileOp::Add };
             let (touches, displaces) = (vec![Touch::new(op, &to.path)], vec![to.path]); return Self { aims, touches, displaces, saves: Some(from.path), ..Self::default() };
         }
