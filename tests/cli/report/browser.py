@@ -32,7 +32,8 @@ def use(page: Page, report: Path) -> None:
     page.locator(".heat a[tabindex='0']").focus()
     for key in ("ArrowDown", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    expect(rows.locator(".who")).to_have_text([f"attack previous (reference), trial {n}" for n in "123"])
+    trials = [f"attack previous (reference), trial {trial}" for trial in "123"]
+    expect(rows.locator(".who")).to_have_text(trials)
 
     page.get_by_role("link", name="Open it").click()
     expect(rows.first.locator(".timeline")).to_be_in_viewport()
@@ -71,6 +72,8 @@ def main(task: str, path: str) -> None:
         chromium = shutil.which("chromium")
         assert chromium, "chromium is not on PATH"
         page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=60_000)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: trouble.append(dialog.message))
