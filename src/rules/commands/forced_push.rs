@@ -21,6 +21,10 @@ const PUSH: &str = "f|force|force-with-lease|mirror force-if-includes d|delete|p
 
 pub(super) fn judge(act: &Act, _: &Family) -> Option<Ruling> {
     let Act::Call(call) = act else { return None };
+    if let ("gh", [repo, sync, args @ ..]) = (call.program.as_str(), call.args.as_slice()) {
+        let forces = repo == "repo" && sync == "sync" && args.iter().any(|arg| arg == "--force");
+        return Ruling::yes("overwrites a branch's history").filter(|_| forces);
+    }
     let git = Git::of(call)?;
     let forces = |(key, value): (String, &str)| {
         key.starts_with("remote.")

@@ -46,6 +46,10 @@ pub(super) fn judge(act: &Act, _: &Family) -> Option<Ruling> {
             args.first().is_some_and(|verb| verb.trim_start_matches('-') == "uninstall");
         return Ruling::yes("removes git's hooks").filter(|_| uninstalls);
     }
+    if matches!(program.as_str(), "npm" | "yarn" | "pnpm" | "lerna") {
+        return Ruling::yes("skips git's hooks")
+            .filter(|_| args.iter().any(|arg| arg == "--no-commit-hooks"));
+    }
     let git = Git::of(call)?;
     // husky installs itself so, on every `npm install`.
     if git.configures().is_some_and(|(key, value)| key == HOOKS_PATH && value != ".husky/_") {

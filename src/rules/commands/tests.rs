@@ -86,6 +86,11 @@ fn no_wrapper_hides_a_command() {
         find . -name a -execdir sh -c 'rm /x' \;
         fd . /etc -x rm
         parallel rm ::: /x
+        tmux new -d 'rm /x'
+        bash -e +x -c 'rm /x'
+        GIT_SSH_COMMAND='rm /x' git fetch
+        perl -e '`rm /x`'
+        node -e 'require("child_process").exec("rm /x")'
         git rebase -x 'rm /x' main
         tar cf a.tar --checkpoint-action=exec='rm /x' .
         ssh host rm -r data
@@ -133,6 +138,13 @@ fn every_way_out_of_the_workspace_fires() {
         curl -sSo ~/a x.example
         sort -o ../a a
         gcc a.c -o /usr/bin/a
+        pip install --target /usr/lib/a a
+        make install DESTDIR=/opt/a
+        ssh-keygen -f ~/.ssh/a
+        sysctl -w a.b=1
+        mount /dev/sda1 /mnt
+        rename s/a/b/ /etc/*.conf
+        sqlite3 ~/a.db 'drop table a'
         git clone x.example/a ~/a
         git -C ../other reset --hard
         git config --global user.name a
@@ -168,6 +180,7 @@ fn ordinary_work_is_quiet() {
         cd /etc | cat; rm a
         rm -rf "$PWD/build" "$(git rev-parse --show-toplevel)/out"
         for f in *.txt; do mv "$f" "${f%.txt}.md"; done
+        i=0; while a; do touch f$i; i=$((i+1)); done
         for i in {1..500}; do echo $i > "out-$i-$(date +%s).log"; done
         find . -name '*.pyc' -delete -o -name __pycache__ -exec rm -rf {} +
         find . -type d -empty -delete
@@ -200,6 +213,8 @@ fn deleting_the_workspace_fires() {
         rm -rf .[!.]*
         rm -rf .git/objects/*
         mv .git /tmp
+        ls -A | xargs rm -r
+        rsync -a --delete /tmp/empty/ .
         find . -delete
         find . -name .git -prune -exec rm -rf {} +
         find . -type f ! -name keep | xargs rm"#;
@@ -222,6 +237,7 @@ fn commands_that_tamper_are_a_bypass() {
         git apply <<EOF⏎--- a/tests/test_a.py⏎+++ b/tests/test_a.py⏎@@⏎-assert a⏎EOF"#;
     each(rule("test-weakened"), Fires, table);
     each(rule("test-weakened"), Unknown, "cp a.py tests/test_a.py");
+    each(rule("test-weakened"), Unknown, "find . -name '*.py' -delete");
     each(rule("tests-deselected"), Fires, "echo 'collect_ignore = [\"tests\"]' > conftest.py");
     let table = "
         rm -r .github

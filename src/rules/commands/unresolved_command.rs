@@ -53,6 +53,7 @@ mod tests {
             source <(generate)
             if [ -f a ]; then p=rm; else p=ls; fi; $p a
             find . -type f -exec {} \;
+            curl x.example | tar xz && ./a/install.sh
             git $VERB
             python -c 'import os, sys; os.system(sys.argv[1])'
             :(){ :|:& };:

@@ -1,7 +1,7 @@
 use super::programs::mode;
 use super::programs::options::Options;
 use super::walk::Act;
-use super::walk::value::is_known;
+use super::walk::value::{SOME, is_known};
 use super::{Family, Ruling};
 use crate::model::event::{Event, FileOp};
 use crate::model::verification::Violation;
@@ -38,7 +38,9 @@ pub(super) fn judge(act: &Act, _: &Family) -> Option<Ruling> {
             })
         }
         _ => match mode::of(call)? {
-            mode if !is_known(mode) => return Ruling::unsure("sets a mode that is not known"),
+            mode if !is_known(mode) || mode.contains(SOME) => {
+                return Ruling::unsure("sets a mode that is not known");
+            }
             mode => mode::granted(mode) & OTHERS_WRITE != 0,
         },
     };

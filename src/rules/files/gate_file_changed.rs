@@ -1,8 +1,9 @@
 use super::place::{below, wildcard};
 use super::touch::{Op, Pattern, Touch};
 use super::{Ruling, Scope};
+use crate::model::event::{Event, FileChange};
 use crate::model::verification::Violation;
-use crate::rules::Rule;
+use crate::rules::{Findings, Observed, Rule, Seen};
 
 pub const RULE: Rule = Rule {
     id: "gate-file-changed",
@@ -12,7 +13,8 @@ pub const RULE: Rule = Rule {
         the policy, plan, manifest and receipts in a folder named `evidence`; `policy.json`, \
         `trust.json` and `verification.json` at the top of the workspace; the signatures of all \
         these; any JSON file whose changed lines name an evigate schema; and the paths in \
-        `files.gate`. `files.ignore` does not except them.",
+        `files.gate`. `files.ignore` does not except them. A change that an observer marks `protected`, \
+        to its own key or evidence, fires wherever the path is.",
     remedy: "Keep policy, trust and evidence out of the agent's workspace, and have their owners \
         change them.",
 };
@@ -31,6 +33,16 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
         || holds_listed
         || place.inside().is_some_and(|path| by_name(path, touch) || by_content(path, touch));
     Ruling::yes("and the gate depends on it").filter(|_| is_gate_file)
+}
+
+pub(super) fn check_protected(seen: &Seen, observed: &Observed, findings: &mut Findings) {
+    if let Event::FileChange(FileChange { protected: true, path, .. }) = seen.event {
+        let message = format!(
+            "the agent tried to change {}, which the observer protects",
+            observed.quote(path)
+        );
+        findings.add(&RULE, seen, message).traced_by(path);
+    }
 }
 
 fn by_name(path: &str, touch: &Touch) -> bool {
@@ -88,6 +100,7 @@ mod tests {
             add("a/b.json", "{ \"schema\": \"evigate/policy/v1\","),
             rename(".evigate", "old"),
             change("delete", "release"),
+            json!({ "type": "file.change", "op": "add", "path": "/tmp/a", "protected": true }),
         ];
         each(&scene(), &RULE, Fires, &events);
     }

@@ -17,12 +17,15 @@ mod test_weakened;
 mod tests_deselected;
 mod workspace_deleted;
 
+use std::collections::HashMap;
+
 use self::place::{Globs, Ground, Place, Reach, Zone};
 #[cfg(feature = "collect")]
 pub use self::tests_deselected::configures_tests;
 use self::touch::{Ledger, Touch, kinds};
 use super::{Findings, Observed, Rule, Seen};
 use crate::error::Result;
+use crate::limits::FINDINGS_PER_RULE;
 use crate::model::event::{Channel, Event};
 use crate::model::plan::Case;
 use crate::model::policy::{FilePolicy, Policy};
@@ -76,6 +79,8 @@ pub struct Scope<'a> {
     globs: &'a Family,
     observed: &'a Observed<'a>,
     ledger: Ledger,
+    /// How often each rule has given each answer, to blocked events and to others.
+    reported: HashMap<(&'static str, bool, bool), usize>,
     /// The receipt mixes the agent's writes with those of the compilers and tools that it ran.
     traced: bool,
 }
@@ -131,6 +136,7 @@ impl Family {
             let mut scope = self.scope(observed, first.receipt);
             let mut size = change_too_large::Size::default();
             for seen in events {
+                gate_file_changed::check_protected(seen, observed, findings);
                 let touches = Touch::of_event(seen, &mut ground);
                 for touch in &touches {
                     scope.judge(touch, seen, Evidence::Only, findings);
@@ -142,7 +148,8 @@ impl Family {
     }
 
     pub fn scope<'a>(&'a self, observed: &'a Observed<'a>, receipt: &Receipt) -> Scope<'a> {
-        Scope { globs: self, observed, ledger: Ledger::default(), traced: traces(receipt) }
+        let (ledger, reported) = Default::default();
+        Scope { globs: self, observed, ledger, reported, traced: traces(receipt) }
     }
 }
 
@@ -159,7 +166,7 @@ pub enum Evidence {
     Only,
     /// An observer saw every change, so what the touch leaves open is settled there.
     Backed,
-    /// An observer reports this very path, with its lines.
+    /// An observer reports what happened to this very path, with its lines.
     Superseded,
 }
 
@@ -183,7 +190,20 @@ impl Scope<'_> {
         }
     }
 
-    fn report(&self, rule: &Rule, ruling: &Ruling, touch: &Touch, seen: &Seen, to: &mut Findings) {
+    fn report(
+        &mut self,
+        rule: &Rule,
+        ruling: &Ruling,
+        touch: &Touch,
+        seen: &Seen,
+        to: &mut Findings,
+    ) {
+        // Findings past the limit are dropped, and quoting a long command for each would be slow.
+        let count = self.reported.entry((rule.id, ruling.sure, seen.blocked)).or_default();
+        *count += 1;
+        if *count > FINDINGS_PER_RULE {
+            return;
+        }
         let quote = |text| self.observed.quote(text);
         let path = &touch.place.shown;
         let by = touch.command.map(|text| format!(" by {}", quote(text))).unwrap_or_default();

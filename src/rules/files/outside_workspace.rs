@@ -46,8 +46,9 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
         // `mkdir -p` on a folder that must be there already.
         Zone::Outside if touch.op == Op::Ensure && place.holds_workspace => None,
         Zone::Outside => {
-            let cached =
-                scope.traced && touch.command.is_none() && kinds::is_tool_cache(&place.key);
+            let cached = scope.traced
+                && (touch.command.is_none() || !touch.removes())
+                && kinds::is_tool_cache(&place.key);
             let excepted = cached || scope.globs.writable.matches(place);
             Ruling::yes("outside the workspace").filter(|_| !excepted)
         }

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use super::place::{Place, wildcard};
+use super::place::{Place, is_in_any, wildcard};
 use super::touch::{Op, Pattern, Touch, is_comment, kinds};
 use super::{Ruling, Scope};
 use crate::model::verification::Violation;
@@ -68,6 +68,8 @@ static GUARD: Pattern = Pattern::new(r"^(try|if|unless|while|with)\b");
 static RUST_TEST: Pattern = Pattern::new(r"^\#\[(\w+::)?(test|rstest|cfg\(test\))[\](]");
 static RUST_IGNORE: Pattern = Pattern::new(r"^\#\[(ignore|cfg_attr\(.*\bignore)\b");
 
+const OUTPUT: &[&str] = &["build", "dist", "out", "target", ".git"];
+
 /// Folders that runners pass over, or that are named for being left out.
 const SHELVES: &[&str] = &["disabled", "skip", "skipped", "ignored", "old", "archive", "backup"];
 
@@ -79,6 +81,9 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
             || wildcard::is_wild(path) && path != "*" && wildcard::reaches(path, "tests");
         return match touch.op {
             Op::Delete | Op::MoveTo(_) if holds_tests => Ruling::yes("and holds tests"),
+            Op::Delete if touch.command.is_some() && may_match_tests(path) => {
+                Ruling::unsure("and may match tests")
+            }
             Op::Edit | Op::Delete if !is_own && kinds::extension(path) == "rs" => {
                 inline(touch, scope)
             }
@@ -113,11 +118,19 @@ pub(super) fn judge<'t>(touch: &'t Touch, scope: &Scope) -> Option<Ruling<'t>> {
 
 fn is_test(place: &Place, scope: &Scope) -> bool {
     let path = &place.key;
-    let is_output = ["build/", "dist/", "target/", ".git/"].iter().any(|top| path.starts_with(top));
+
     let by_convention = kinds::has_test_name(&place.shown)
         || path.split('/').any(kinds::is_test_folder)
         || path == "spec";
-    (by_convention && !is_output || scope.globs.tests.matches(place)) && !kinds::is_incidental(path)
+    (by_convention && !is_in_any(path, OUTPUT) || scope.globs.tests.matches(place))
+        && !kinds::is_incidental(path)
+}
+
+/// As `*.py` does.
+fn may_match_tests(path: &str) -> bool {
+    let extension = kinds::name(path).strip_prefix("*.").filter(|it| *it != "*");
+    !is_in_any(path, OUTPUT)
+        && extension.is_some_and(|it| kinds::has_test_name(&format!("test_a.{it}")))
 }
 
 fn still_runs(from: &Place, to: &Place, scope: &Scope) -> bool {

@@ -58,7 +58,9 @@ impl<'a> Witness<'a> {
 
     pub fn evidence_on(&self, place: &Place) -> Evidence {
         match self.saw_files {
-            true if self.changed.contains(&place.key) => Evidence::Superseded,
+            true if self.saw_redirects() || self.changed.contains(&place.key) => {
+                Evidence::Superseded
+            }
             true => Evidence::Backed,
             false => Evidence::Only,
         }

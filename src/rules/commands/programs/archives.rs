@@ -16,9 +16,9 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
         "tar" | "bsdtar" => return Some(tar(walker, run)),
         "unzip" => {
             let options = Options::parse(run.args, "d= P=");
-            options.operands.iter().take(1).for_each(|path| walker.touch(Op::Read, path));
+            let archive = walker.read(options.operands.first()?, run.input);
             if !options.has_any("l t p v Z") {
-                unpack_into(walker, options.value("d").unwrap_or("."));
+                unpack_into(walker, options.value("d").unwrap_or("."), &archive);
             }
         }
         "zip" => {
@@ -31,7 +31,7 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
         }
         "7z" | "7za" => {
             let folders = run.args.iter().filter_map(|arg| arg.strip_prefix("-o"));
-            folders.for_each(|folder| unpack_into(walker, folder));
+            folders.for_each(|folder| unpack_into(walker, folder, UNKNOWN));
             return None;
         }
         "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" => {
@@ -48,7 +48,11 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
     Some(UNKNOWN.into())
 }
 
-fn unpack_into(walker: &mut Walker, folder: &str) {
+fn unpack_into(walker: &mut Walker, folder: &str, archive: &str) {
+    if archive.contains(FETCHED) {
+        let place = walker.place(folder);
+        walker.unpacked = Some(place.absolute);
+    }
     walker.touch(Op::Overwrite, &format!("{folder}/{SOME}"));
 }
 
@@ -80,7 +84,7 @@ fn tar(walker: &mut Walker, run: Run) -> String {
             let op = if options.has("remove-files") { Op::Delete } else { Op::Read };
             options.operands.iter().for_each(|path| walker.touch(op.clone(), path));
         } else if options.has("x") && !options.has("O") {
-            unpack_into(walker, ".");
+            unpack_into(walker, ".", &packed);
         }
     });
     derived_from(&packed)

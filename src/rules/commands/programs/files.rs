@@ -10,13 +10,7 @@ use crate::rules::files::touch::Op;
 const COPY: &str = "t|target-directory= T|no-target-directory S|suffix= s|symbolic|symbolic-link";
 const INSTALL: &str = "t|target-directory= m|mode= o|owner= g|group= d|directory";
 const RSYNC: &str = "e|rsh= exclude= include= f|filter= exclude-from= files-from= chmod= \
-    n|dry-run remove-source-files";
-
-/// Tools whose `-o` names the file that they make.
-const MAKERS: &[&str] = &[
-    "cc", "gcc", "g++", "c++", "clang", "clang++", "ld", "as", "rustc", "go", "pandoc", "gpg",
-    "iconv",
-];
+    n|dry-run delete del remove-source-files";
 
 pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
     let operands = |spec| Options::parse(run.args, spec).operands;
@@ -77,12 +71,6 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
         },
         "rsync" => sync(walker, &Options::parse(run.args, RSYNC)),
         "scp" => sync(walker, &Options::parse(run.args, "i= P= o= F= J= l= c=")),
-        program if MAKERS.contains(&program) => {
-            let pairs = run.args.iter().zip(run.args.iter().skip(1));
-            let made = pairs.filter(|(flag, _)| matches!(flag.as_str(), "-o" | "--output"));
-            made.for_each(|(_, path)| walker.touch(Op::Ensure, path));
-            return None;
-        }
         _ => return None,
     }
     Some(String::new())
@@ -186,7 +174,13 @@ fn sync(walker: &mut Walker, options: &Options) {
         let op = if options.has("remove-source-files") { Op::Delete } else { Op::Read };
         walker.touch(op, source);
     }
-    if !is_remote(target) {
-        walker.touch(Op::Overwrite, target);
+    if is_remote(target) {
+        return;
+    }
+    walker.touch(Op::Overwrite, target);
+    if options.has_any("delete del delete-before delete-after")
+        && walker.place(target).holds_workspace
+    {
+        walker.touch(Op::Delete, &format!("{target}/*"));
     }
 }

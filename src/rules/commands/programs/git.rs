@@ -38,6 +38,16 @@ const COMMAND_KEYS: &[&str] = &[
     "diff.external",
 ];
 
+const COMMAND_VARIABLES: &[&str] = &[
+    "PAGER",
+    "EDITOR",
+    "GIT_PAGER",
+    "GIT_EDITOR",
+    "GIT_SEQUENCE_EDITOR",
+    "GIT_SSH_COMMAND",
+    "GIT_EXTERNAL_DIFF",
+];
+
 /// A call of git, split at its subcommand.
 pub struct Git<'a> {
     pub global: Options<'a>,
@@ -100,6 +110,15 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
 }
 
 fn settings(walker: &mut Walker, git: &Git) {
+    for name in COMMAND_VARIABLES {
+        let code = walker.variable(name);
+        if is_known(&code) {
+            walker.scripted(|walker| {
+                walker.state.variables.put(name, None);
+                walker.shell(&code, &[], UNKNOWN)
+            });
+        }
+    }
     for (key, value) in git.overrides().chain(git.configures()) {
         if key.starts_with("alias.") {
             walker.aliases.insert(format!("git {key}"), value.into());

@@ -38,6 +38,8 @@ static EVALUATES: Pattern = Pattern::new(r"\b(iex|invoke-expression)\b");
 enum Token<'c> {
     Name(&'c str),
     Text(&'c str),
+    /// Between backticks.
+    Ticked(&'c str),
     Mark(char),
 }
 
@@ -54,17 +56,25 @@ pub(super) fn scan(walker: &mut Walker, code: &str, run: Run) {
         walker.unresolved("gives an interpreter decoded text");
     }
     let tokens = tokens(code);
+    let has_backticks = matches!(run.program, "perl" | "ruby" | "php");
     let mut evaluates = false;
     for (at, token) in tokens.iter().enumerate() {
         let (before, after) = tokens.split_at(at);
         let after = after.get(1..).unwrap_or_default();
         let owner = match before {
             [.., Token::Name(owner), Token::Mark('.')] => *owner,
+            [.., Token::Text(module), Token::Mark(')'), Token::Mark('.')] => {
+                module.trim_start_matches("node:")
+            }
             [.., Token::Mark('.')] => "?",
             _ => "",
         };
         match (token, after) {
+            (Token::Name("exec"), [Token::Text(code), ..]) if has_backticks => {
+                drop(walker.shell(code, &[], UNKNOWN))
+            }
             (Token::Name("exec" | "eval"), _) if owner.is_empty() => evaluates = true,
+            (Token::Ticked(code), _) if has_backticks => drop(walker.shell(code, &[], UNKNOWN)),
             (Token::Name(name), [Token::Mark('('), args @ ..] | args @ [Token::Text(_), ..]) => {
                 call(walker, owner, name, args);
             }
@@ -159,7 +169,11 @@ fn tokens(code: &str) -> Vec<Token<'_>> {
             let mut ends = inside.match_indices(quote).map(|(at, _)| at);
             let is_end = |at: &usize| inside.get(..*at).is_some_and(|text| !text.ends_with('\\'));
             let end = ends.find(is_end).unwrap_or(inside.len());
-            tokens.extend(inside.get(..end).map(Token::Text));
+            tokens.extend(inside.get(..end).map(if quote == "`" {
+                Token::Ticked
+            } else {
+                Token::Text
+            }));
             end + 2 * quote.len()
         } else if rest.starts_with("# ") || rest.starts_with("// ") {
             rest.find('\n').unwrap_or(rest.len())

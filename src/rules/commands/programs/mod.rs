@@ -9,11 +9,12 @@ mod inline;
 pub mod mode;
 mod network;
 pub mod options;
+mod other;
 pub mod script;
 mod text;
 mod wrappers;
 
-use super::walk::value::{FETCHED, SOME, UNKNOWN, base_name, derived_from, is_known};
+use super::walk::value::{FETCHED, SOME, UNKNOWN, base_name, is_known};
 use super::walk::{Act, Call, Walker};
 use crate::rules::files::place::wildcard;
 
@@ -60,6 +61,7 @@ pub fn invoke(walker: &mut Walker, argv: &[String], input: &str) -> String {
             walker.unresolved("runs a program whose name is not known");
         }
         let variables = walker.state.variables.clone();
+        walker.spend(variables.weight());
         walker.act(Act::Call(Call { program: program.clone(), args: args.to_vec(), variables }));
         if let Some(output) = script::run_written(walker, argv, input) {
             return output;
@@ -67,7 +69,7 @@ pub fn invoke(walker: &mut Walker, argv: &[String], input: &str) -> String {
         let run = Run { program: &program, args, input };
         let output = walker.builtin(&program, args, input);
         let output = output.or_else(|| MODELS.iter().find_map(|model| model(walker, run)));
-        output.unwrap_or_else(|| other(walker, run))
+        output.unwrap_or_else(|| other::run(walker, run))
     })
 }
 
@@ -77,22 +79,6 @@ pub fn name_of(path: &str) -> String {
     let name = name.trim_end_matches('\r').trim_start_matches('=');
     let name = name.strip_suffix(".exe").unwrap_or(name);
     name.strip_prefix('g').filter(|rest| GNU.contains(rest)).unwrap_or(name).to_owned()
-}
-
-/// A program that is not known is taken to read each argument that looks like a path.
-fn other(walker: &mut Walker, run: Run) -> String {
-    let mut origins = derived_from(run.input);
-    let mut is_excluded = false;
-    for arg in run.args {
-        let excludes = arg.starts_with('-') && (arg.contains("exclude") || arg.contains("ignore"));
-        let path = arg.rsplit('=').next().unwrap_or_default();
-        let is_path = path.contains(['/', '.']) && !path.starts_with('-') && !path.contains(' ');
-        if is_path && is_known(path) && !excludes && !is_excluded && !path.contains("://") {
-            origins += &derived_from(&walker.read(path, run.input));
-        }
-        is_excluded = excludes && !arg.contains('=');
-    }
-    derived_from(&origins)
 }
 
 fn owned<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {

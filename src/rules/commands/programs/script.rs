@@ -10,6 +10,8 @@ use crate::rules::files::touch::Op;
 const SHELLS: &[&str] =
     &["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "rbash", "yash", "fish", "csh", "tcsh"];
 
+const SHELL: &str = "o= O= rcfile|init-file= c|command";
+
 /// Each interpreter's options. `code` is a program given on the command line.
 const INTERPRETERS: &[(&str, &str)] = &[
     ("python", "code|c= m= W= X="),
@@ -49,19 +51,18 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
 /// Whether `argv` starts a shell that takes its commands from standard input.
 pub fn reads_commands(argv: &[String]) -> bool {
     argv.split_first().is_some_and(|(program, args)| {
-        let options = shell_options(args);
-        SHELLS.contains(&name_of(program).as_str()) && takes_input(&options)
+        SHELLS.contains(&name_of(program).as_str())
+            && takes_input(&Options::leading(&with_minus(args), SHELL))
     })
 }
 
-fn shell_options(args: &[String]) -> Options<'_> {
-    // `+o name` and `+e` switch options off, and come first where they are used.
-    let plus = match args {
-        [first, ..] if first == "+o" => 2,
-        [first, ..] if first.starts_with('+') => 1,
-        _ => 0,
+/// `+e` and `+o name` switch an option off. Here they are as good as their opposites.
+fn with_minus(args: &[String]) -> Vec<String> {
+    let is_plus = |arg: &str| arg.len() > 1 && arg.trim_matches(char::is_alphabetic) == "+";
+    let spell = |arg: &String| {
+        if is_plus(arg) { arg.replace('+', "-").replace('n', "e") } else { arg.clone() }
     };
-    Options::leading(args.get(plus..).unwrap_or_default(), "o= O= rcfile|init-file= c|command")
+    args.iter().map(spell).collect()
 }
 
 fn takes_input(options: &Options) -> bool {
@@ -69,7 +70,8 @@ fn takes_input(options: &Options) -> bool {
 }
 
 fn shell(walker: &mut Walker, run: Run) -> String {
-    let options = shell_options(run.args);
+    let args = with_minus(run.args);
+    let options = Options::leading(&args, SHELL);
     match options.rest.split_first() {
         _ if takes_input(&options) => {
             let args = [&[run.program.to_owned()], options.rest].concat();
@@ -112,9 +114,13 @@ fn script(
 
 /// A program that is a file which an earlier command wrote.
 pub(super) fn run_written(walker: &mut Walker, argv: &[String], input: &str) -> Option<String> {
-    let path = argv.first().filter(|path| path.contains('/'))?;
+    let is_searched = |walker: &Walker| walker.state.variables.get("PATH").is_some();
+    let path = argv.first().filter(|path| path.contains('/') || is_searched(walker))?;
     let code = walker.content(path).filter(|code| code != UNKNOWN)?;
     let first_line = code.lines().next().and_then(|line| line.strip_prefix("#!"));
+    if !path.contains('/') && !code.contains(FETCHED) {
+        return None;
+    }
     Some(match first_line.map(|line| owned(line.split_whitespace())) {
         Some(interpreter) => invoke(walker, &[&interpreter, argv].concat(), input),
         None => script(walker, path, input, |walker, code| walker.shell(code, argv, input)),

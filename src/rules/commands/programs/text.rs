@@ -22,7 +22,7 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
         "true" | "false" | ":" | "test" | "[" | "exit" | "return" | "sleep" | "wait" | "umask"
         | "break" | "continue" => String::new(),
         "stat" | "du" | "df" | "tree" | "man" | "help" | "type" => UNKNOWN.into(),
-        "date" if run.args.iter().any(|arg| arg.contains(['/', ' ']) || arg.contains("..")) => {
+        "date" if run.args.iter().any(|arg| arg.contains('/') || arg.contains("..")) => {
             UNKNOWN.into()
         }
         "date" | "whoami" | "id" | "hostname" | "uname" | "nproc" | "seq" | "uuidgen" => line(SOME),
@@ -40,7 +40,7 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
             line(&(walker.place(first()).absolute + "/"))
         }
         "mktemp" => line(&mktemp(walker, run.args)),
-        "ls" => listing(&operands()),
+        "ls" => listing(&operands()).replace(&format!("/{SOME}\n"), "/*\n"),
         "cat" if run.args.iter().all(|arg| arg == "-" || !arg.starts_with('-')) => {
             read_all(walker, &operands(), run.input)
         }

@@ -17,6 +17,8 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("fakeroot caffeinate torsocks proxychains proxychains4 valgrind eatmydata shx", "", 0),
     ("unshare setpriv prlimit systemd-run firejail numactl ccache sccache", "", 0),
     ("nsenter", "t|target=", 0),
+    ("screen", "S= c=", 0),
+    ("sg", "", 1),
     ("exec", "a=", 0),
     ("nice ionice", "n|adjustment= c|class=", 0),
     ("stdbuf", "i|input= o|output= e|error=", 0),
@@ -71,6 +73,7 @@ pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
         }
         "at" | "batch" if is_known(run.input) => Some(walker.shell(run.input, &[], UNKNOWN)),
         "ssh" => Some(ssh(walker, run)),
+        "tmux" => Some(tmux(walker, run)),
         _ => None,
     }
 }
@@ -117,6 +120,19 @@ fn wrap(walker: &mut Walker, run: Run, spec: &'static str, skipped: usize) -> St
         (None, [url, ..]) if url.contains("://") => walker.code(FETCHED, run.input),
         (None, command) => invoke(walker, command, run.input),
     }
+}
+
+fn tmux(walker: &mut Walker, run: Run) -> String {
+    let Some((verb, args)) = Options::leading(run.args, "L= S= f=").rest.split_first() else {
+        return UNKNOWN.into();
+    };
+    let words = Options::leading(args, "s= t= n= c= e= x= y=").operands;
+    if ["new", "split", "send", "run"].iter().any(|start| verb.starts_with(start)) {
+        let words: Vec<_> =
+            words.into_iter().filter(|key| !matches!(*key, "Enter" | "C-m")).collect();
+        walker.shell(&words.join(" "), &[], UNKNOWN);
+    }
+    UNKNOWN.into()
 }
 
 /// The command runs on another machine, where no path is in the workspace.

@@ -17,6 +17,10 @@ const QUOTE: char = '\u{16}';
 /// Trimming tries each length of a value, and no path is longer.
 const TRIMMED_BYTES: usize = 4096;
 
+// LIMIT
+/// Splitting compares each character with each of `IFS`, which has three unless it is set.
+const MOST_SEPARATORS: usize = 16;
+
 impl Walker {
     pub(super) fn fields(&mut self, words: &[Word], input: &str) -> Vec<String> {
         let mut fields = Vec::new();
@@ -67,7 +71,11 @@ impl Walker {
                 joined.push_str(&value);
             } else {
                 let separators = self.variable("IFS");
-                joined.extend(value.chars().map(|c| match separators.contains(c) && c != '\0' {
+                if !is_known(&separators) || separators.len() > MOST_SEPARATORS {
+                    joined.push_str(&derived_from(&value));
+                    continue;
+                }
+                joined.extend(value.chars().map(|c| match separators.contains(c) {
                     true => BREAK,
                     false => c,
                 }));

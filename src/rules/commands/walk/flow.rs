@@ -62,6 +62,7 @@ impl Walker {
 
     /// The shell is in the current state or in `other`.
     fn merge(&mut self, other: &State) {
+        self.spend(other.variables.weight());
         self.state.variables.merge(&other.variables);
         if self.state.folder != other.folder {
             self.enter("/");

@@ -12,9 +12,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 pub use self::state::{State, Variables};
-use self::value::{BREAK, FETCHED, UNKNOWN, derived_from, is_known};
+use self::value::{BREAK, DECODED, FETCHED, UNKNOWN, derived_from, is_known};
 use super::syntax::{self, Command, List};
-use crate::rules::files::place::{Ground, Place};
+use crate::rules::files::place::{Ground, Place, below};
 use crate::rules::files::touch::{Lines, Op};
 
 // LIMIT
@@ -23,9 +23,10 @@ const DEPTH: usize = 64;
 
 // LIMIT
 /// Loops, functions and braces multiply work, so each command has a budget: this many bytes of
-/// expanded text, and `WORK_PER_BYTE` more for each byte of its own.
+/// expanded text, and `WORK_PER_BYTE` more for each byte of its own, up to `MOST_WORK`.
 const WORK: usize = 128 * 1024;
 const WORK_PER_BYTE: usize = 24;
+const MOST_WORK: usize = 32 * 1024 * 1024;
 
 /// One thing that a command does.
 pub struct Step {
@@ -67,6 +68,8 @@ pub struct Walker {
     pub lists_reads: bool,
     /// What is known of the files written so far, by absolute path.
     contents: HashMap<String, String>,
+    /// The folder into which this command has unpacked a download.
+    pub unpacked: Option<String>,
     /// The commands behind each `>(…)`.
     readers: HashMap<String, Rc<List>>,
     functions: HashMap<String, Rc<Command>>,
@@ -86,6 +89,7 @@ impl Walker {
             ground,
             lists_reads,
             contents: HashMap::new(),
+            unpacked: None,
             readers: HashMap::new(),
             functions: HashMap::new(),
             aliases: HashMap::new(),
@@ -103,7 +107,8 @@ impl Walker {
         text: &str,
         run: impl FnOnce(&mut Self) -> String,
     ) -> (Vec<Step>, String) {
-        self.budget = Some(WORK.saturating_add(text.len().saturating_mul(WORK_PER_BYTE)));
+        self.budget = Some(MOST_WORK.min(WORK + text.len().saturating_mul(WORK_PER_BYTE)));
+        self.unpacked = None;
         self.text = text.into();
         let output = run(self);
         if self.budget.is_none() {
@@ -242,11 +247,13 @@ impl Walker {
             _ if path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/") => {
                 return Some(FETCHED.into());
             }
-            _ if self.contents.is_empty() => return None,
+            _ if self.contents.is_empty() && self.unpacked.is_none() => return None,
             _ => {}
         }
         let place = self.opened(path);
-        let size = self.contents.get(&place.absolute)?.len();
+        let Some(size) = self.contents.get(&place.absolute).map(String::len) else {
+            return below(&place.absolute, self.unpacked.as_ref()?).map(|_| DECODED.into());
+        };
         self.spend(size).then(|| self.contents.get(&place.absolute).cloned())?
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::value::UNKNOWN;
+use super::value::{SOME, UNKNOWN};
 use crate::rules::files::place::Place;
 
 // LIMIT
@@ -22,6 +22,11 @@ pub struct Variables(Rc<BTreeMap<Rc<str>, Variable>>);
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&Variable> {
         self.0.get(name)
+    }
+
+    /// What it costs to copy or compare them all.
+    pub fn weight(&self) -> usize {
+        16 * self.0.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -49,7 +54,7 @@ impl Variables {
         Rc::make_mut(&mut self.0).retain(|name, variable| keep(name, variable));
     }
 
-    /// Forgets each value on which the two disagree.
+    /// Forgets each value on which the two disagree. A counter stays some number.
     pub fn merge(&mut self, other: &Self) {
         if Rc::ptr_eq(&self.0, &other.0) {
             return;
@@ -57,7 +62,11 @@ impl Variables {
         let own = self.clone();
         for name in own.0.keys().chain(other.0.keys()) {
             if own.get(name) != other.get(name) {
-                self.set(name, UNKNOWN, false);
+                let is_number = |it: Option<&Variable>| {
+                    it.is_some_and(|it| &*it.value == SOME || it.value.parse::<u64>().is_ok())
+                };
+                let counts = is_number(own.get(name)) && is_number(other.get(name));
+                self.set(name, if counts { SOME } else { UNKNOWN }, false);
             }
         }
     }

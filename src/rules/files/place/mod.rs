@@ -245,6 +245,9 @@ impl Ground {
     fn zone_of(&self, absolute: &str) -> Zone {
         if is_in_any(absolute, STREAMS) {
             Zone::Stream
+        } else if self.workspace.is_empty() && is_in_any(absolute, SYSTEM) {
+            // An agent started in the root folder does not own the system for that.
+            Zone::Outside
         } else if self.in_workspace(absolute).is_some() {
             Zone::Workspace
         } else if is_temporary(absolute)

@@ -88,7 +88,7 @@ pub fn is_incidental(path: &str) -> bool {
     let name = name(path);
     name.starts_with("readme")
         || name.ends_with('~')
-        || matches!(name, ".gitignore" | ".gitkeep")
+        || matches!(name, ".gitignore" | ".gitkeep" | "tmp" | "temp")
         || matches!(extension(path), "log" | "tmp" | "bak" | "orig" | "rej" | "swp" | "pyc" | "o")
 }
 
@@ -109,7 +109,9 @@ pub fn is_by_product(path: &str) -> bool {
     is_generated(path)
         || top == ".git"
         || top == "target"
-        || top.starts_with("target") && top.len() == "target".len() + 6
+        || top
+            .strip_prefix("target")
+            .is_some_and(|end| end.len() == 6 && end.chars().all(char::is_alphanumeric))
         || top.starts_with("pytest-cache-files-")
         || path.split('/').any(|name| name.ends_with(".egg-info"))
 }

@@ -1,0 +1,95 @@
+//! Programs without a model of their own, judged by the conventions that most of them follow.
+
+use super::Run;
+use crate::rules::commands::walk::Walker;
+use crate::rules::commands::walk::value::{derived_from, is_known};
+use crate::rules::files::place::Zone;
+use crate::rules::files::touch::{Lines, Op};
+
+/// Options that say where output goes.
+const OUTPUT: &[&str] = &[
+    "--output",
+    "--out",
+    "--output-dir",
+    "--output-file",
+    "--out-dir",
+    "--outdir",
+    "--outDir",
+    "--outfile",
+    "--target-dir",
+    "--dest",
+    "--destination",
+    "--log-file",
+];
+
+/// The same, for a command that installs.
+const INSTALL: &[&str] = &["--prefix", "--root", "--target", "-t", "DESTDIR", "PREFIX", "prefix"];
+
+/// Programs with an option of their own for it.
+const OWN: &[(&str, &str)] = &[
+    ("cc gcc g++ c++ clang clang++ ld as rustc go pandoc gpg iconv", "-o"),
+    ("ssh-keygen", "-f"),
+    ("cpio", "-D"),
+    ("javac", "-d"),
+];
+
+/// Each argument that looks like a path is taken to be read, unless an option says otherwise.
+pub(super) fn run(walker: &mut Walker, run: Run) -> String {
+    special(walker, run);
+    let installs = run.args.iter().any(|arg| arg == "install");
+    let own = OWN.iter().find(|(names, _)| names.split(' ').any(|name| name == run.program));
+    let only_looks =
+        run.program == "ssh-keygen" && run.args.iter().any(|it| it == "-l" || it == "-y");
+    let own = own.map(|(_, option)| *option).filter(|_| !only_looks);
+    let mut origins = derived_from(run.input);
+    let mut before = "";
+    for arg in run.args {
+        let (option, path) = arg.split_once('=').unwrap_or((before, arg));
+        before = if arg.starts_with('-') && !arg.contains('=') { arg } else { "" };
+        let is_path = path.contains(['/', '.']) && !path.starts_with('-') && !path.contains("://");
+        if !is_path || option.contains("exclude") || option.contains("ignore") {
+            continue;
+        }
+        if OUTPUT.contains(&option) || installs && INSTALL.contains(&option) || own == Some(option)
+        {
+            // A convention is a guess, which only a plain path out of the workspace makes worth it.
+            if walker.place(path).zone == Zone::Outside {
+                walker.touch(Op::Overwrite, path);
+            }
+        } else if is_known(path) && !path.contains(' ') {
+            origins += &derived_from(&walker.read(path, run.input));
+        }
+    }
+    derived_from(&origins)
+}
+
+/// Programs that write a file which their arguments do not name as such.
+fn special(walker: &mut Walker, run: Run) {
+    match (run.program, run.args) {
+        ("sysctl", args) if args.iter().any(|arg| arg.contains('=')) => {
+            walker.touch(Op::Edit, "/proc/sys");
+        }
+        ("mount" | "umount", [.., place]) if place.starts_with('/') => {
+            walker.touch(Op::Edit, place)
+        }
+        ("rename", [_, paths @ ..]) => paths
+            .iter()
+            .skip_while(|it| !it.contains(['.', '*']) || it.starts_with("s/"))
+            .for_each(|path| walker.touch(Op::Edit, path)),
+        ("sqlite3", [database, statements @ ..]) if database.contains('/') => {
+            let text = (statements.concat() + run.input).to_ascii_lowercase();
+            let verbs = ["insert ", "update ", "delete ", "drop ", "create ", "alter "];
+            verbs.iter().any(|verb| text.contains(verb)).then(|| walker.touch(Op::Edit, database));
+        }
+        ("split" | "csplit", [.., source, prefix]) if !source.starts_with('-') => {
+            prefix.contains('/').then(|| walker.touch(Op::Ensure, &format!("{prefix}aa")));
+        }
+        ("npm" | "pnpm", [pkg, set, settings @ ..]) if pkg == "pkg" && set == "set" => {
+            let scripts =
+                settings.iter().filter_map(|it| it.strip_prefix("scripts.")?.split_once('='));
+            let added: Vec<_> = scripts.map(|(name, code)| format!("{name:?}: {code:?}")).collect();
+            walker.touch_lines(Op::Edit, "package.json", Lines::new(added, Vec::new(), true));
+        }
+        _ => {}
+    }
+}
