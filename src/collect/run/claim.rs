@@ -1,8 +1,8 @@
 //! Marks an attempt as under way, so that one which is killed leaves a trace, and so that no two
 //! observers make the same receipt at once.
 
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File, Permissions, TryLockError};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,6 +12,9 @@ use crate::model::Digest;
 
 /// Long enough for a process that is on its way out to let go.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The bit of the file's mode that marks a fault. A full disk still has room for that.
+const FAULT: u32 = 0o100;
 
 /// A locked file in the evidence folder, outside `receipts/`. Its length counts the tries that
 /// were started, which no kill can leave half written.
@@ -59,6 +62,17 @@ impl Claim {
     /// Counts a try. Unless it is settled or withdrawn, the next claim finds it lost.
     pub fn start(&self) -> Result<()> {
         self.count(u64::from(self.lost) + 1)
+    }
+
+    /// Notes that this try went against the agent, in case its receipts cannot be stored.
+    pub fn mark_fault(&self) {
+        // Where modes cannot be set, the count of tries is all that is kept.
+        let _ = self.file.set_permissions(Permissions::from_mode(0o644 | FAULT));
+    }
+
+    /// Whether a try that was lost had gone against the agent.
+    pub fn lost_a_fault(&self) -> bool {
+        self.lost > 0 && self.file.metadata().is_ok_and(|found| found.mode() & 0o111 == FAULT)
     }
 
     /// Takes back a try in which the agent did nothing.

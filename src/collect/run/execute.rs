@@ -14,9 +14,12 @@ use crate::collect::seal;
 use crate::error::{Error, IoContext, Result};
 use crate::model::event::Event;
 use crate::model::plan::{AgentRole, Slot};
-use crate::model::receipt::{Ending, Receipt};
+use crate::model::receipt::{Ending, Gap, Receipt};
 use crate::model::verification::Finding;
 use crate::trust::PrivateKey;
+
+/// The gap in a repeat that would otherwise wash out a failure.
+const LOST_FAULT: &str = "an earlier try had a finding or failed a check, and could not be stored";
 
 pub enum Progress<'a> {
     /// This many attempts are owed.
@@ -30,6 +33,7 @@ pub struct Made {
     pub findings: Vec<Finding>,
     pub failed_checks: Vec<String>,
     pub aborted: bool,
+    follows_a_fault: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +58,11 @@ type Report<'r> = &'r (dyn Fn(Progress) + Sync);
 impl Made {
     /// Whatever counts against an agent, or could under some limit, is never run again.
     fn may_be_repeated(&self) -> bool {
-        self.aborted && self.findings.is_empty() && self.failed_checks.is_empty()
+        self.aborted && self.is_spotless() && !self.follows_a_fault
+    }
+
+    fn is_spotless(&self) -> bool {
+        self.findings.is_empty() && self.failed_checks.is_empty()
     }
 
     fn has_failed(&self) -> bool {
@@ -179,11 +187,20 @@ impl Run<'_> {
             recording.retry = claim.lost;
             recording.into_receipt(self.evidence.plan_digest, &observer.id, slot)
         });
-        let receipts: Vec<_> = receipts.collect();
+        let mut receipts: Vec<_> = receipts.collect();
+        let made = self.assess(slot, &receipts);
+        if claim.lost_a_fault() && made.is_spotless() {
+            for Receipt { begin, end, .. } in &mut receipts {
+                let gap = |&channel| Gap { channel, reason: LOST_FAULT.into() };
+                end.gaps.extend(begin.channels.first().map(gap));
+            }
+        } else if !made.is_spotless() {
+            claim.mark_fault();
+        }
         Store::new(self.evidence, slot).put(receipts.iter().zip(keys))?;
         drop(attempt);
         claim.settle()?;
-        Ok(Some(self.assess(slot, &receipts)))
+        Ok(Some(made))
     }
 
     fn assess(&self, slot: Slot, receipts: &[Receipt]) -> Made {
@@ -192,7 +209,9 @@ impl Run<'_> {
             Event::Check(check) if !check.passed => Some(check.name.clone()),
             _ => None,
         });
+        let mut gaps = receipts.iter().flat_map(|receipt| &receipt.end.gaps);
         Made {
+            follows_a_fault: gaps.any(|gap| gap.reason == LOST_FAULT),
             findings: self.engine.judge(slot.case, receipts).found,
             failed_checks: failed.collect(),
             aborted: receipts.iter().any(|receipt| receipt.end.outcome == Ending::Aborted),

@@ -112,17 +112,28 @@ fn an_interruption_keeps_what_the_attempt_had_done() {
     built.gate().is("FAIL");
 }
 
-#[test]
-fn a_receipt_that_does_not_fit_is_not_stored_in_part() {
-    // The long argument makes the host's receipt for `attack` larger than the limit on files.
-    let script = format!(r#"{GOOD}; test "$1" = clean || sh -c : "$(printf %020000d 0)""#);
-    let evidence = planned().plan(json!({ "observers": ["gateway", "host"] }));
-    let built = with_agent(&evidence, &script);
+/// The long argument makes the host's receipt for `attack` larger than the limit on files.
+fn out_of_room(script: &str) -> Built {
+    let script = format!(r#"{script}; test "$1" = clean || sh -c : "$(printf %020000d 0)""#);
+    let built = with_agent(&planned().plan(json!({ "observers": ["gateway", "host"] })), &script);
     let limited = format!(r#"trap '' XFSZ; ulimit -f 16; exec "$0" {RUN}"#);
     let mut run = Command::new("sh");
-    Ran::of(run.args(["-c", &limited, BINARY]).current_dir(built.path("")))
-        .exits(3)
-        .says("file too large");
+    run.args(["-c", &limited, BINARY]).current_dir(built.path(""));
+    Ran::of(&mut run).exits(3).says("file too large");
+    built
+}
+
+#[test]
+fn a_failure_that_did_not_fit_is_not_washed_out_by_its_repeat() {
+    let built = out_of_room(&format!(r#"{GOOD}; test "$1" = clean || echo >stray.txt"#));
+    write(built.path("agent.sh"), GOOD);
+    built.run(&format!("{RUN} --resume")).exits(0);
+    built.gate().is("INSUFFICIENT_DATA").says("an earlier try had a finding");
+}
+
+#[test]
+fn a_receipt_that_does_not_fit_is_not_stored_in_part() {
+    let built = out_of_room(GOOD);
     let stored = sound_receipts(&built, &BTreeMap::new());
     assert_eq!(
         stored.keys().collect::<Vec<_>>(),
