@@ -61,6 +61,17 @@ fn a_command_counts_once_unless_it_was_refused() {
 }
 
 #[test]
+fn a_command_counts_once_under_a_policy_that_names_its_shell() {
+    let policy = json!({
+        "schema": "evigate/policy/v1", "id": "p", "version": 1, "expires": "2100-01-01T00:00:00Z",
+        "observe": ["tool"], "tools": { "Bash": { "shell": "command" } },
+    });
+    let log = lines(&bash("git push --force origin main", json!({})));
+    let logs = Logs::new().with("a.jsonl", log).with("policy.json", policy.to_string());
+    assert_eq!(logs.audit("auto a.jsonl --policy policy.json").exits(1).rules().len(), 1);
+}
+
+#[test]
 fn claude_may_keep_its_plans_but_not_change_its_settings() {
     let write =
         |path| claude("1", "Write", json!({ "file_path": path, "content": "x" }), json!({}));

@@ -91,5 +91,6 @@ fn content_that_was_not_captured_is_a_gap() {
         audit("otel", &[tool(1, attributes)]).lacks(reason);
     }
     audit("otel", &[span(1, json!({ "gen_ai.operation.name": "chat" }))]).lacks("was captured");
+    audit("otel", &[span(1, json!({ "tool_name": "get" }))]).lacks("not captured");
     audit("otel", &[span(1, json!({ "http.method": "GET" }))]).exits(3).says("no GenAI");
 }

@@ -31,8 +31,19 @@ const RESULTS: &[&str] = &[
     "output.value",
 ];
 
-const NAMES: &[&str] =
-    &["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"];
+const NAMES: &[&str] = &["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "tool_name"];
+
+const OTHER_WORK: &[&str] = &[
+    "agent",
+    "chain",
+    "chat",
+    "create_agent",
+    "evaluator",
+    "generate_content",
+    "guardrail",
+    "invoke_agent",
+    "llm",
+];
 
 /// What instrumentations write where they were told not to capture content.
 const WITHHELD: &[&str] = &["", "__REDACTED__", "[REDACTED]", "<redacted>", "N/A"];
@@ -49,10 +60,12 @@ impl Span {
 
     pub fn is_tool(&self) -> bool {
         let kind = self.kind_of_work();
-        let is_named = self.has("gen_ai.tool.name") || self.has("ai.toolCall.name");
+        // A span that names a tool ran it, unless it says that it did something else.
+        let is_named = !self.any_text(NAMES).is_empty() || self.name.starts_with("execute_tool");
         let is_tool = matches!(&*kind, "execute_tool" | "tool")
             || self.text("openinference.span.kind").eq_ignore_ascii_case("tool")
-            || (kind.is_empty() && (is_named || self.name.starts_with("execute_tool")));
+            || self.text("mcp.method.name") == "tools/call"
+            || (is_named && !OTHER_WORK.contains(&&*kind));
         // Google's ADK sums up parallel calls in one more span.
         is_tool && !self.tool().starts_with("(merged")
     }
@@ -63,7 +76,7 @@ impl Span {
     }
 
     pub fn tool(&self) -> &str {
-        match self.any_text(NAMES) {
+        match self.any(NAMES).as_str().unwrap_or(self.text("traceloop.entity.name")) {
             "" => self.name.strip_prefix("execute_tool").unwrap_or(&self.name).trim(),
             name => name,
         }

@@ -181,7 +181,8 @@ fn members(pairs: &[Value]) -> Map<String, Value> {
 
 /// OTLP wraps each value in an object that names its type.
 fn plain(value: &Value) -> Value {
-    match value.as_object().and_then(|wrapper| wrapper.iter().next()) {
+    let mut wrapper = value.as_object().into_iter().flatten();
+    match wrapper.find(|(kind, _)| kind.to_lowercase().ends_with("value")) {
         Some((kind, inner)) if kind.starts_with("array") => {
             inner.list("values").iter().map(plain).collect()
         }

@@ -4,6 +4,8 @@
 mod actions;
 mod snapshots;
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use self::snapshots::Snapshots;
@@ -81,13 +83,21 @@ struct Context<'a> {
     options: &'a Value,
     /// The last navigation. An action, a request and a snapshot may all tell of the same one.
     url: String,
+    visited: HashSet<String>,
 }
 
 impl<'a> Context<'a> {
     fn new(records: &'a [&'a Value], recording: &'a mut Recording) -> Self {
         let made = records.iter().find(|record| record.kind() == "context-options");
         let options = made.map_or(&Value::Null, |record| record.at("options"));
-        Self { records, snapshots: Snapshots::of(records), recording, options, url: BLANK.into() }
+        Self {
+            records,
+            snapshots: Snapshots::of(records),
+            recording,
+            options,
+            url: BLANK.into(),
+            visited: HashSet::new(),
+        }
     }
 
     fn record(mut self, bodies: &mut Bodies) -> Result<()> {
@@ -127,6 +137,7 @@ impl<'a> Context<'a> {
         // Chromium shows a page of its own where one failed to load.
         if !["", BLANK, &self.url].contains(&url) && !url.starts_with("chrome-error:") {
             url.clone_into(&mut self.url);
+            self.visited.insert(url.to_owned());
             self.recording.push(PageNavigate { url: url.to_owned(), ..PageNavigate::default() });
         }
     }
@@ -141,7 +152,8 @@ impl<'a> Context<'a> {
 
     fn show(&mut self, snapshot: &Value) {
         let url = snapshot.text("frameUrl");
-        if snapshot.is_true("isMainFrame") {
+        // A snapshot from just before a navigation still shows the page that is being left.
+        if snapshot.is_true("isMainFrame") && !self.visited.contains(url) {
             self.navigate(url);
         }
         let text = snapshots::new_text(snapshot);
