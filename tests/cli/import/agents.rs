@@ -199,6 +199,11 @@ fn codex_exec_and_early_rollouts_are_read() {
     let twice = audit("codex", &[thread.clone(), thread].concat()).exits(0);
     assert_eq!(twice.each("exec", "command"), json!(["bash -lc ls", "bash -lc ls"]));
 
+    let changed =
+        json!({ "id": "1", "type": "file_change", "changes": [{ "path": "a", "kind": "add" }] });
+    audit("codex", &[json!({ "type": "item.completed", "item": changed })])
+        .lacks("not their lines");
+
     let context = "<environment_context>\n<cwd>/srv/shop</cwd>\n</environment_context>";
     let early = [
         json!({ "id": "1", "timestamp": "2025-08-01T00:00:00Z", "instructions": null }),

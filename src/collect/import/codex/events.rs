@@ -19,7 +19,7 @@ const PASSIVE: &[&str] = &[
     "collab",
     "context",
     "deprecation",
-    "dynamictoolcall",
+    "dynamictoolcallresponse",
     "enteredreviewmode",
     "error",
     "execapproval",
@@ -57,7 +57,7 @@ const PASSIVE: &[&str] = &[
 fn subject(event: &Value) -> (&Value, String, &str) {
     let subject = event.get("item").unwrap_or(event);
     let kind = subject.any_text(&["type", "item_type"]).replace('_', "").to_lowercase();
-    (subject, kind, subject.any_text(&["call_id", "id"]))
+    (subject, kind, subject.any_text(&["call_id", "callId", "id"]))
 }
 
 fn is_command(kind: &str) -> bool {
@@ -93,6 +93,10 @@ impl Session<'_> {
                 ("shell".into(), json!({ "command": subject.at("command"), "workdir": cwd }))
             }
             "patchapplybegin" | "patchapplyend" | "filechange" => {
+                if subject.at("changes").is_array() {
+                    self.transcript
+                        .gap("the log names the files that changed, but not their lines");
+                }
                 ("apply_patch".into(), json!({ "changes": subject.at("changes") }))
             }
             "mcptoolcallbegin" | "mcptoolcallend" | "mcptoolcall" => {
@@ -101,6 +105,9 @@ impl Session<'_> {
                     if args.is_null() { json!({}) } else { args.clone() }
                 });
                 (format!("mcp__{}__{}", call.text("server"), call.text("tool")), args)
+            }
+            "dynamictoolcall" | "dynamictoolcallrequest" => {
+                (subject.text("tool").to_owned(), subject.at("arguments").clone())
             }
             "websearchend" | "websearch"
                 if is_over && !self.item_kinds.contains("web_search_call") =>

@@ -102,7 +102,7 @@ impl Session<'_> {
                 let path = resolve(&cwd, args.any(&["file_path", "path"]).as_str()?);
                 Some(vec![FileRead { path, ..FileRead::default() }.into()])
             }
-            "exec" if !self.has_command_events => self.script(args.at("input").as_str()?),
+            "exec" => self.script(args.at("input").as_str()?),
             _ => Some(Vec::new()),
         }
     }
@@ -137,11 +137,13 @@ impl Session<'_> {
         Some(vec![run])
     }
 
-    /// The commands of a script that calls tools. Its patches and MCP calls have events.
+    /// The commands of a script that calls tools. Its patches and MCP calls have events, and in some
+    /// logs so do its commands.
     fn script(&mut self, source: &str) -> Option<Vec<Event>> {
         let mut actions = Vec::new();
         for (tool, args) in script::calls(source) {
-            if tool.is_empty() || tool == "write_stdin" || SHELLS.contains(&tool) {
+            let may_run = tool.is_empty() || SHELLS.contains(&tool);
+            if tool == "write_stdin" || (may_run && !self.has_command_events) {
                 match args.and_then(|args| self.actions(tool, &args)) {
                     Some(found) => actions.extend(found),
                     None => self.transcript.gap("a script ran commands that the log does not hold"),
