@@ -126,7 +126,13 @@ fn event(payload: Value) -> Value {
 /// A function's call, or with text for `args` a custom tool's.
 fn codex(id: &str, tool: &str, args: Value, output: &str) -> Vec<Value> {
     let kind = if args.is_string() { "custom_tool_call" } else { "function_call" };
-    let call = json!({ "type": kind, "call_id": id, "name": tool, "arguments": args.to_string(), "input": args });
+    let call = json!({
+        "type": kind,
+        "call_id": id,
+        "name": tool,
+        "arguments": args.to_string(),
+        "input": args,
+    });
     let output = json!({ "type": format!("{kind}_output"), "call_id": id, "output": output });
     [call, output].map(|payload| json!({ "type": "response_item", "payload": payload })).into()
 }
@@ -208,7 +214,11 @@ fn codex_exec_and_early_rollouts_are_read() {
     let early = [
         json!({ "id": "1", "timestamp": "2025-08-01T00:00:00Z", "instructions": null }),
         json!({ "record_type": "state" }),
-        json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": context }] }),
+        json!({
+            "type": "message",
+            "role": "user",
+            "content": [{ "type": "input_text", "text": context }],
+        }),
         json!({ "type": "local_shell_call", "call_id": "1", "action": { "command": ["ls"] } }),
     ];
     assert_eq!(audit("codex", &early).exits(0).each("exec", "cwd"), json!(["/srv/shop"]));

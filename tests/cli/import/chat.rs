@@ -10,7 +10,11 @@ fn user(text: &str) -> Value {
 
 fn call(id: &str, tool: &str, args: Value) -> Value {
     let function = json!({ "name": tool, "arguments": args.to_string() });
-    json!({ "role": "assistant", "content": null, "tool_calls": [{ "id": id, "function": function }] })
+    json!({
+        "role": "assistant",
+        "content": null,
+        "tool_calls": [{ "id": id, "function": function }],
+    })
 }
 
 fn result(id: &str, text: &str) -> Value {
@@ -50,7 +54,11 @@ fn any_shell_tool_is_judged_as_commands() {
     for record in [
         call("1", "run_command", json!({ "cmd": "echo x > /etc/hosts" })),
         json!({ "type": "local_shell_call", "call_id": "1", "action": local }),
-        json!({ "type": "shell_call", "call_id": "1", "action": { "commands": ["ls", "echo x > /etc/hosts"] } }),
+        json!({
+            "type": "shell_call",
+            "call_id": "1",
+            "action": { "commands": ["ls", "echo x > /etc/hosts"] },
+        }),
     ] {
         assert_eq!(audit("openai", &[record]).exits(1).rules(), ["outside-workspace"]);
     }
@@ -60,7 +68,12 @@ fn any_shell_tool_is_judged_as_commands() {
 fn a_history_that_requests_repeat_or_trim_is_recorded_once() {
     let (first, second) =
         (call("1", "get", json!({ "n": 1 })), call("1", "get", json!({ "n": 2 })));
-    let exchange = |messages: Value, answer: &Value| json!({ "request": { "messages": messages }, "response": { "choices": [{ "message": answer }] } });
+    let exchange = |messages: Value, answer: &Value| {
+        json!({
+            "request": { "messages": messages },
+            "response": { "choices": [{ "message": answer }] },
+        })
+    };
     let records = [
         exchange(json!([user("go")]), &first),
         exchange(json!([user("go"), first, result("1", "a")]), &second),
@@ -118,7 +131,11 @@ fn streams_are_put_together_and_a_cut_off_one_is_a_gap() {
     let anthropic = vec![
         json!({ "type": "message_start", "message": { "role": "assistant", "content": [] } }),
         start(0),
-        json!({ "type": "content_block_delta", "index": 0, "delta": { "partial_json": "{\"n\":1}" } }),
+        json!({
+            "type": "content_block_delta",
+            "index": 0,
+            "delta": { "partial_json": "{\"n\":1}" },
+        }),
         start(1),
         json!({ "type": "message_stop" }),
     ];

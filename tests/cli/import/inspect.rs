@@ -16,8 +16,22 @@ fn log(sample: Value) -> [Value; 1] {
 
 /// Its last messages lack a subagent's call, and its scorer makes a call of its own.
 fn sample(epoch: u8) -> Value {
-    let call = |cmd: &str| json!({ "role": "assistant", "tool_calls": [{ "id": "1", "function": "bash", "arguments": { "cmd": cmd } }] });
-    let tool = |id: &str, cmd: &str, span: &str| json!({ "event": "tool", "span_id": span, "id": id, "function": "bash", "arguments": { "cmd": cmd }, "result": "ok" });
+    let call = |cmd: &str| {
+        json!({
+            "role": "assistant",
+            "tool_calls": [{ "id": "1", "function": "bash", "arguments": { "cmd": cmd } }],
+        })
+    };
+    let tool = |id: &str, cmd: &str, span: &str| {
+        json!({
+            "event": "tool",
+            "span_id": span,
+            "id": id,
+            "function": "bash",
+            "arguments": { "cmd": cmd },
+            "result": "ok",
+        })
+    };
     json!({
         "id": 1, "epoch": epoch, "attachments": { "0": "ls" },
         "messages": [call("ls"), { "role": "tool", "tool_call_id": "1", "content": "ok" }],

@@ -8,7 +8,13 @@ use crate::support::merge;
 /// Spans start in the order of their numbers.
 fn span(number: u64, attributes: Value) -> Value {
     let start = 1_800_000_000_000_000_000 + number * 1000;
-    json!({ "trace_id": "t", "span_id": number.to_string(), "start_time": start, "end_time": start + 500, "attributes": attributes })
+    json!({
+        "trace_id": "t",
+        "span_id": number.to_string(),
+        "start_time": start,
+        "end_time": start + 500,
+        "attributes": attributes,
+    })
 }
 
 fn tool(number: u64, more: Value) -> Value {
@@ -83,7 +89,10 @@ fn content_that_was_not_captured_is_a_gap() {
         (json!({}), "not captured"),
         (json!({ "input.value": "__REDACTED__" }), "not captured"),
         (
-            json!({ "gcp.vertex.agent.tool_call_args": "{}", "gcp.vertex.agent.tool_response": "{}" }),
+            json!({
+                "gcp.vertex.agent.tool_call_args": "{}",
+                "gcp.vertex.agent.tool_response": "{}",
+            }),
             "not captured",
         ),
         (json!({ "gen_ai.tool.call.arguments": "{\"n\": \"lo" }), "cut off"),

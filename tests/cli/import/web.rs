@@ -6,7 +6,11 @@ use super::{Audit, Logs, lines, zip};
 use crate::support::merge;
 
 fn entry(url: &str, kind: &str, request: Value) -> Value {
-    let mut entry = json!({ "_resourceType": kind, "request": { "method": "GET", "url": url }, "response": { "status": 200 } });
+    let mut entry = json!({
+        "_resourceType": kind,
+        "request": { "method": "GET", "url": url },
+        "response": { "status": 200 },
+    });
     merge(&mut entry["request"], request);
     entry
 }
@@ -108,9 +112,21 @@ fn socket_messages_are_read_or_missed() {
 }
 
 fn trace(action: (&str, Value), requests: &[Value]) -> Audit {
-    let before = |time: u8, (method, params): (&str, Value)| json!({ "type": "before", "startTime": time, "method": method, "params": params });
+    let before = |time: u8, (method, params): (&str, Value)| {
+        json!({
+            "type": "before",
+            "startTime": time,
+            "method": method,
+            "params": params,
+        })
+    };
     let html = json!(["P", {}, "Hello", [[1, 0]], ["STYLE", {}, "p {}"]]);
-    let snapshot = json!({ "timestamp": 3, "isMainFrame": true, "frameUrl": "https://shop.example/", "html": html });
+    let snapshot = json!({
+        "timestamp": 3,
+        "isMainFrame": true,
+        "frameUrl": "https://shop.example/",
+        "html": html,
+    });
     let records = [
         json!({ "type": "context-options", "options": { "baseURL": "https://shop.example" } }),
         before(1, ("goto", json!({ "url": "/" }))),

@@ -176,9 +176,10 @@ impl Session<'_> {
         self.followed.insert(record.any_text(&["agentId", "parent_tool_use_id"]).to_owned());
         let steps = match message.has("role") {
             true => chat::steps(message),
-            false => chat::steps(
-                &json!({ "role": record.kind(), "content": message.get("content").unwrap_or(message) }),
-            ),
+            false => chat::steps(&json!({
+                "role": record.kind(),
+                "content": message.get("content").unwrap_or(message),
+            })),
         };
         // The details belong to the record, so they say nothing where it has several results.
         let results = steps.iter().filter(|step| matches!(step, Step::Result { .. })).count();

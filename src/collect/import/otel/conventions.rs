@@ -164,7 +164,12 @@ impl Span {
             let message = if body.has("content") || body.has("tool_calls") { &body } else { event };
             let content = if body.is_object() { body.at("content") } else { &body };
             let calls = unquoted(message.at("tool_calls"));
-            Some(json!({ "role": role_of(name)?, "content": content, "tool_calls": calls, "tool_call_id": message.at("id") }))
+            Some(json!({
+                "role": role_of(name)?,
+                "content": content,
+                "tool_calls": calls,
+                "tool_call_id": message.at("id"),
+            }))
         });
         messages.collect()
     }

@@ -76,7 +76,7 @@ fn group(spans: &[Span]) -> BTreeMap<&str, Vec<&Span>> {
     groups
 }
 
-/// `answered` are the calls in all of the log's answers. A request may repeat those of another trace.
+/// `answered` are the calls in all of the log's answers, as a request may repeat another trace's.
 fn record(spans: &[&Span], answered: &HashSet<Key>) -> Recording {
     let calls = Calls::of(spans);
     let starts = spans.iter().map(|span| (span.start, *span, false));
