@@ -58,7 +58,16 @@ pub fn open(walk: &mut Walk, layer: &Layer, text: &str) -> bool {
 /// Enters the bytes behind a text that was made by reading them as Latin-1.
 pub fn open_latin1(walk: &mut Walk, layer: &Layer, text: &str) {
     let mut pairs = text.chars().zip(text.chars().skip(1));
-    if pairs.any(|pair| matches!(pair, ('\u{c2}'..='\u{f4}' | '\x1f' | 'x', '\u{80}'..='\u{bf}'))) {
+    // A character of UTF-8, or the start of gzip, zlib or zip.
+    let is_misread = |pair| {
+        matches!(
+            pair,
+            ('\u{c2}'..='\u{f4}' | '\x1f', '\u{80}'..='\u{bf}')
+                | ('x', '\u{9c}' | '\u{da}' | '\x01')
+                | ('\x03', '\x04')
+        )
+    };
+    if pairs.any(is_misread) {
         enter(walk, layer, text, |c, out| out.push(u8::try_from(c).unwrap_or(b' ')));
     }
 }
