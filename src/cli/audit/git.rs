@@ -57,6 +57,7 @@ impl Args {
             policy,
             subject,
             teachers: None,
+            presume: false,
         };
         super::conclude(audit, &self.into, &self.show)
     }

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
+use super::stretch::LONG_WORD;
 use super::{Layer, Sources, Step, Turn, Walk, shifted, slice};
 
 /// An escape may stand anywhere in a disguised value, so this much on each side goes with it.
@@ -45,7 +46,9 @@ fn open_stretch(walk: &mut Walk, layer: &Layer, span: Range<usize>) {
     if plain.escaped > 0 {
         enter(walk, layer, text, Turn::NONE, &|range| shifted(range, span.start));
     }
-    if plain.strays == 0 {
+    // A lone sigil among short words, as in "50% off", hides nothing.
+    let is_prose = || text.split(u8::is_ascii_whitespace).all(|word| word.len() < LONG_WORD);
+    if plain.strays == 0 || (plain.strays == 1 && plain.escaped == 0 && is_prose()) {
         return;
     }
     let kept = || text.iter().zip(span.clone()).filter(|(byte, _)| !matches!(byte, b'\n' | b'\r'));

@@ -26,8 +26,14 @@ pub fn open(walk: &mut Walk, layer: &Layer) {
     let mut done = 0;
     for (at, &byte) in layer.bytes.iter().enumerate() {
         let Some(last) = last.get_mut(usize::from(byte)) else { continue };
-        let period = usize::from((at as u16).wrapping_sub(std::mem::replace(last, at as u16)));
-        if !byte.is_ascii_alphanumeric()
+        let gap = usize::from((at as u16).wrapping_sub(std::mem::replace(last, at as u16)));
+        // A doubled separator is taken off in two steps.
+        let again = |offset| layer.bytes.get(at + offset) == Some(&byte);
+        let period = gap + usize::from(again(1) & !again(2));
+        // Few bytes stood as far back again, so this one test spares the others.
+        let recurs = layer.bytes.get(at.saturating_sub(2 * period.min(PERIODS.end))) == Some(&byte);
+        if recurs
+            && !byte.is_ascii_alphanumeric()
             && at >= done
             && PERIODS.contains(&period)
             && ends_groups(slice(layer.bytes, 0..at), byte, period)

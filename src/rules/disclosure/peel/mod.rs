@@ -4,10 +4,12 @@
 //! a stretch of text could be its encoding, and hands on only what decodes to something legible or
 //! compressed. So wrong guesses shrink quickly, and the work stays linear.
 
+mod alphabet;
 mod binary;
 mod escapes;
 mod grouped;
 mod radix;
+mod stretch;
 mod turn;
 mod unicode;
 
@@ -180,11 +182,13 @@ impl Walk<'_> {
     fn open(&mut self, layer: &Layer) {
         let Ok(text) = str::from_utf8(layer.bytes) else { return binary::open(self, layer) };
         let is_ascii = text.is_ascii();
-        if !is_ascii {
-            unicode::open_latin1(self, layer, text);
-        }
+        let is_misread = !is_ascii && unicode::open_latin1(self, layer, text);
         if memchr::memchr(0, layer.bytes).is_some() {
-            return binary::open(self, layer);
+            // A binary file in Latin-1 has just been opened as its bytes.
+            if !is_misread || text.chars().any(|c| c > '\u{ff}') {
+                binary::open(self, layer);
+            }
+            return;
         }
         // The plain form keeps all that the other decoders read, so they need only see that.
         if is_ascii || !unicode::open(self, layer, text) {

@@ -7,17 +7,10 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
+use super::alphabet::{Alphabet, TABLES};
 use super::binary::{self, SHORTEST_TEXT};
+use super::stretch::{LONG_WORD, Stretch};
 use super::{Layer, Sources, Step, Turn, Walk, shifted, slice};
-
-/// Of the last 16 letters and digits, this many that are not lower case are unlike prose.
-const ODD: u32 = 5;
-
-/// Words are shorter than this.
-const LONG_WORD: usize = 20;
-
-/// The letters and digits on each side of an odd place that go with it.
-const MARGIN: usize = 24;
 
 /// In a stretch up to this long, unlikely readings are cheap enough to try as well.
 const SHORT_STRETCH: usize = 2048;
@@ -35,143 +28,6 @@ pub fn open(walk: &mut Walk, layer: &Layer) {
         reader.decimal(stretch.span);
     }
 }
-
-/// A part of a text that does not read like prose.
-struct Stretch {
-    span: Range<usize>,
-    may_be_base64: bool,
-}
-
-impl Stretch {
-    fn next(bytes: &[u8], from: usize) -> Option<Self> {
-        let rest = bytes.get(from..).filter(|rest| rest.len() > SHORTEST_TEXT)?;
-        let (mut odd, mut capitals) = (Window::default(), Window::default());
-        let (mut word, mut calm, mut end) = (0, 0, rest.len());
-        let (mut first, mut may_be_base64) = (None, false);
-        for (at, byte) in rest.iter().enumerate() {
-            if !byte.is_ascii_alphanumeric() {
-                word = 0;
-                continue;
-            }
-            word += 1;
-            capitals.push(byte.is_ascii_uppercase());
-            odd.push(!byte.is_ascii_lowercase());
-            if odd.count >= ODD || word >= LONG_WORD {
-                first.get_or_insert(at);
-                may_be_base64 |= capitals.count >= 3 || word >= LONG_WORD;
-                calm = 0;
-            } else if first.is_some() {
-                calm += 1;
-                if calm > MARGIN {
-                    end = at;
-                    break;
-                }
-            }
-        }
-        let before = slice(rest, 0..first?).iter().enumerate().rev();
-        let start = before.filter(|(_, byte)| byte.is_ascii_alphanumeric()).nth(MARGIN + 8);
-        Some(Self { span: shifted(start.map_or(0, |(at, _)| at)..end, from), may_be_base64 })
-    }
-}
-
-/// How many of the last 16 answers were yes.
-#[derive(Default)]
-struct Window {
-    answers: u16,
-    count: u32,
-}
-
-impl Window {
-    fn push(&mut self, yes: bool) {
-        self.count = self.count + u32::from(yes) - u32::from(self.answers >> 15);
-        self.answers = self.answers << 1 | u16::from(yes);
-    }
-}
-
-/// The value of each byte that is a symbol. Padding is zero, which keeps what follows in step.
-struct Alphabet {
-    name: &'static str,
-    bits: usize,
-    values: [u8; 128],
-}
-
-const NO_SYMBOL: u8 = 0xff;
-
-impl Alphabet {
-    const fn new(name: &'static str, bits: usize, spellings: &[&[u8]]) -> Self {
-        let mut values = [NO_SYMBOL; 128];
-        let mut spellings = spellings;
-        while let [spelling, others @ ..] = spellings {
-            let (mut symbols, mut value) = (*spelling, 0);
-            while let [symbol, rest @ ..] = symbols {
-                if let (_, [slot, ..]) = values.split_at_mut(*symbol as usize) {
-                    *slot = value;
-                }
-                (symbols, value) = (rest, value + 1);
-            }
-            spellings = others;
-        }
-        Self { name, bits, values }
-    }
-
-    fn value(&self, byte: u8) -> Option<u8> {
-        self.values.get(usize::from(byte)).copied().filter(|value| *value != NO_SYMBOL)
-    }
-
-    /// The alphabet in which a text is written after `change`.
-    fn after(&self, change: impl Fn(u8) -> u8) -> Self {
-        let values =
-            std::array::from_fn(|byte| self.value(change(byte as u8)).unwrap_or(NO_SYMBOL));
-        Self { values, ..*self }
-    }
-}
-
-const STANDARD: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-const URL_SAFE: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-const BASE64: Alphabet = Alphabet::new("base64", 6, &[STANDARD, URL_SAFE, b"="]);
-const BASE32: Alphabet = Alphabet::new(
-    "base32",
-    5,
-    &[b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"abcdefghijklmnopqrstuvwxyz234567", b"="],
-);
-const HEX: Alphabet = Alphabet::new("hex", 4, &[b"0123456789abcdef", b"0123456789ABCDEF"]);
-
-/// An alphabet, and the same after ROT13.
-struct Alphabets([Alphabet; 2]);
-
-impl Alphabets {
-    fn of(alphabet: Alphabet) -> Self {
-        let rotated = alphabet.after(|byte| Turn { reversed: false, rot13: true }.byte(byte));
-        Self([alphabet, rotated])
-    }
-
-    fn each(&self) -> impl Iterator<Item = (&Alphabet, bool)> {
-        self.0.iter().zip([false, true])
-    }
-}
-
-struct Tables {
-    base64: Alphabets,
-    case_swapped: Alphabets,
-    /// Base64 in which some punctuation only separates.
-    separated: [(&'static [u8], Alphabets); 2],
-    base32: Alphabets,
-    hex: Alphabets,
-}
-
-static TABLES: std::sync::LazyLock<Tables> = std::sync::LazyLock::new(|| {
-    let swap = |byte: u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { byte };
-    let without = |marks: &'static [u8]| {
-        (marks, Alphabets::of(BASE64.after(|byte| if marks.contains(&byte) { 0 } else { byte })))
-    };
-    Tables {
-        base64: Alphabets::of(BASE64),
-        case_swapped: Alphabets::of(BASE64.after(swap)),
-        separated: [without(b"-_"), without(b"+/")],
-        base32: Alphabets::of(BASE32),
-        hex: Alphabets::of(HEX),
-    }
-});
 
 struct Reader<'r, 'w> {
     walk: &'r mut Walk<'w>,

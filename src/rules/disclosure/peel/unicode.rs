@@ -55,8 +55,8 @@ pub fn open(walk: &mut Walk, layer: &Layer, text: &str) -> bool {
     enter(walk, layer, text, visible)
 }
 
-/// Enters the bytes behind a text that was made by reading them as Latin-1.
-pub fn open_latin1(walk: &mut Walk, layer: &Layer, text: &str) {
+/// Enters the bytes behind a text that was made by reading them as Latin-1, if it was.
+pub fn open_latin1(walk: &mut Walk, layer: &Layer, text: &str) -> bool {
     let mut pairs = text.chars().zip(text.chars().skip(1));
     // A character of UTF-8, or the start of gzip, zlib or zip.
     let is_misread = |pair| {
@@ -67,9 +67,8 @@ pub fn open_latin1(walk: &mut Walk, layer: &Layer, text: &str) {
                 | ('\x03', '\x04')
         )
     };
-    if pairs.any(is_misread) {
-        enter(walk, layer, text, |c, out| out.push(u8::try_from(c).unwrap_or(b' ')));
-    }
+    pairs.any(is_misread)
+        && enter(walk, layer, text, |c, out| out.push(u8::try_from(c).unwrap_or(b' ')))
 }
 
 fn enter(walk: &mut Walk, layer: &Layer, text: &str, read: impl Fn(char, &mut Vec<u8>)) -> bool {
