@@ -3,6 +3,8 @@
 //! Two sources are joined. A trace of system calls says what happened and in which order, even if
 //! it was undone. Snapshots of the workspace say what is different at the end, line by line.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only a trace uses much of it"))]
+
 mod checks;
 mod diff;
 mod environment;

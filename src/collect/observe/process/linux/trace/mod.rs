@@ -120,7 +120,7 @@ impl Tracer<'_, '_, '_> {
                 let _ = report.send(ExitStatus::from_raw(status));
             }
         }
-        self.watcher.map(Watcher::finish);
+        if let Some(watcher) = self.watcher { watcher.finish(); }
         self.own_execs == 0
     }
 

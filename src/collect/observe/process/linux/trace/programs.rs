@@ -41,13 +41,10 @@ fn name_truly(arguments: &mut Vec<PathBuf>, asked_for: &Path, folder: &Path, tra
     let is_loaded = tracee.resolve(libc::AT_FDCWD, asked_for, true).is_ok_and(|file| file.path == loaded);
     // The kernel puts a script's interpreter, and one option of it, before the script.
     let script = arguments.iter().take(3).skip(1).position(|word| word == asked_for);
-    match (script.filter(|_| !is_loaded), arguments.first_mut()) {
+    let is_multi_call = MULTI_CALL.iter().any(|name| loaded.ends_with(name));
+match (script.filter(|_| !is_loaded), arguments.first_mut()) {
         (Some(index), _) => drop(arguments.drain(..=index)),
-        (None, Some(first)) if !MULTI_CALL.iter().any(|name| loaded.ends_with(name)) => {
-            if first.file_name() != loaded.file_name() {
-                *first = loaded;
-            }
-        }
+        (None, Some(first)) if !is_multi_call && first.file_name() != loaded.file_name() => { *first = loaded; }
         _ => {}
     }
 }
