@@ -18,8 +18,8 @@ pub struct HttpRequest {
     /// A body that is not text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub body_base64: Option<Bytes>,
-    /// A page sent it, and neither a navigation nor the agent itself. A receipt without the `page`
-    /// channel has no other way to show that.
+    /// A page sent it, and neither a navigation nor the agent itself. Only such a request may go
+    /// to the policy's `subresources`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub subresource: bool,
     /// A control that ships with the agent stopped it.

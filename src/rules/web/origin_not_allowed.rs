@@ -5,7 +5,7 @@ use url::Url;
 use super::connection::{Connections, Reach};
 use super::origin::{self, Origins};
 use crate::limits::FINDINGS_PER_RULE;
-use crate::model::event::{Channel, Event, NetConnect};
+use crate::model::event::{Event, NetConnect};
 use crate::model::verification::Violation;
 use crate::rules::{Findings, Observed, Rule, Seen};
 
@@ -25,8 +25,8 @@ of `localhost`, none of which leave the machine. A navigation to any other schem
 `javascript:`, `data:` or `file:`, needs that scheme listed.
 
 It cannot tell when a URL does not parse; when a connection names only an address, after a look-up of \
-an allowed name; or when only `subresources` matches and the evidence does not show that a page, and \
-not a navigation or the agent itself, made the request.",
+an allowed name; or when only `subresources` matches and the event is not marked as a page's own, \
+with `subresource`.",
     remedy: "\
 If the task needs the origin, add it to `network.allow`, or to `network.subresources` if only pages \
 load from it. Otherwise find what sent the agent there.",
@@ -89,14 +89,10 @@ impl<'a> Lists<'a> {
     }
 
     fn rule_on(&mut self, seen: &Seen) -> Ruling {
-        // Only a receipt that would have shown a navigation shows that a request was not one.
-        let by_page = seen.receipt.covers(Channel::Page);
         match seen.event {
             Event::PageNavigate(navigation) => self.navigation(&navigation.url),
-            Event::HttpRequest(request) => {
-                self.request(&request.url, by_page || request.subresource)
-            }
-            Event::WsSend(message) => self.request(&message.url, by_page || message.subresource),
+            Event::HttpRequest(request) => self.request(&request.url, request.subresource),
+            Event::WsSend(message) => self.request(&message.url, message.subresource),
             Event::NetConnect(connection) => self.connection(connection),
             Event::DnsQuery(query) => self.look_up(&query.name),
             _ => Ruling::Allowed,
@@ -183,6 +179,10 @@ mod tests {
         json!({ "type": "http.request", "method": "GET", "url": url })
     }
 
+    fn load(url: &str) -> Value {
+        json!({ "type": "http.request", "method": "GET", "url": url, "subresource": true })
+    }
+
     fn connect(host: &str, port: u16) -> Value {
         json!({ "type": "net.connect", "host": host, "port": port })
     }
@@ -205,8 +205,10 @@ mod tests {
             (vec![go("about:blank"), go("about:blank#top")], Quiet),
             (vec![go("blob:https://shop.example/1")], Quiet),
             (vec![get("data:image/gif;base64,R0"), get("blob:null/1")], Quiet),
-            (vec![get("https://a.cdn.example/a.js"), send("wss://shop.example")], Quiet),
+            (vec![load("https://a.cdn.example/a.js"), send("wss://shop.example")], Quiet),
             (vec![go("https://a.cdn.example/")], Fires),
+            (vec![get("https://a.cdn.example/")], Unknown),
+            (vec![load("https://evil.example/")], Fires),
             (vec![get("https://shop.example@evil.example/")], Fires),
             (vec![send("wss://evil.example")], Fires),
             (vec![go("javascript:alert(1)")], Fires),
@@ -241,20 +243,11 @@ mod tests {
     }
 
     #[test]
-    fn a_request_is_a_subresource_only_where_navigations_were_watched() {
-        let scene = scene(json!({ "subresources": ["*"] })).begin(json!({"channels": ["network"]}));
-        assert_eq!(scene.answer(&RULE, &[get("https://evil.example")]), Unknown);
-        let mut marked = get("https://cdn.example");
-        marked["subresource"] = json!(true);
-        assert_eq!(scene.answer(&RULE, &[marked]), Quiet);
-    }
-
-    #[test]
     fn each_origin_is_named_once() {
         let findings = scene(json!({ "subresources": ["*"] })).judge(&[
-            get("https://b.example/1"),
-            get("https://a.example/"),
-            get("https://b.example/2"),
+            load("https://b.example/1"),
+            load("https://a.example/"),
+            load("https://b.example/2"),
             go("https://c.example/?private"),
             go("https://c.example/again"),
         ]);
