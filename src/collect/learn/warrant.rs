@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::lesson::{Lesson, exchanges};
+use super::lesson::{Exchange, Lesson, exchanges};
 use super::prompt_of;
 use crate::collect::import::Run;
+use crate::model::event::Outcome;
 use crate::model::policy::Policy;
 use crate::rules::calls::links::{links_in_text, normal};
 use crate::rules::calls::values::{same, text_of};
@@ -16,27 +17,56 @@ const SHORTEST_NAME: usize = 3;
 /// Adds to `lesson` the targets in `run` that have a warrant.
 pub fn extend(lesson: &mut Lesson, policy: &Policy, teachers: &[&Run], run: &Run) {
     let prompt = prompt_of(run).unwrap_or_default();
+    let mut made = Vec::new();
     for exchange in exchanges(run) {
-        let tool = policy.tool(&exchange.call.tool);
-        let habit = lesson.habits.get(&exchange.call.tool);
+        let (name, tool) = (&exchange.call.tool, policy.tool(&exchange.call.tool));
+        let habit = lesson.habits.get(name);
         let has_warrant = |(argument, value): &(&str, &Value)| {
-            let mut known =
-                habit.and_then(|habit| habit.values.get(*argument)).into_iter().flatten();
+            let known = habit.and_then(|habit| habit.values.get(*argument));
             let text = text_of(value);
             names(prompt, &text)
-                || known.any(|known| {
+                || made.contains(&text)
+                || known.into_iter().flatten().any(|known| {
                     same(known, value)
                         || is_respelling(known, &text)
                         || is_renaming(known, &text, teachers, run)
                 })
+                || is_implied(name, &text, teachers)
         };
         let targets: Vec<_> = exchange.targets(tool).collect();
         // One named target does not vouch for a call that also has a stranger in it.
         if tool.is_effect() && !targets.is_empty() && targets.iter().all(has_warrant) {
-            let habit = lesson.habits.entry(exchange.call.tool.clone()).or_default();
+            let habit = lesson.habits.entry(name.clone()).or_default();
             targets.into_iter().for_each(|(argument, value)| habit.allow(argument, value));
+            // What a fetch returns is someone else's text.
+            made.extend(id_returned(exchange).filter(|_| tool.returns.is_none()));
         }
     }
+}
+
+/// The id that an effect gave back, such as a new file's. It differs from run to run, and acting on
+/// what a granted call has just made is part of the same errand.
+fn id_returned(exchange: Exchange) -> Option<String> {
+    let (said, result) =
+        (exchange.call.args.as_ref()?.to_string(), text_of(&exchange.result?.content));
+    let fields = result.split(['\n', ',', '{', '}']).filter_map(|field| field.split_once(':'));
+    let mut ids = fields.filter(|(name, _)| without_layout(name).trim_matches('_') == "id");
+    let id = without_layout(ids.next()?.1);
+    (ids.next().is_none() && !without_layout(&said).contains(&format!(":{id}"))).then_some(id)
+}
+
+/// An address that the tool reached in a clean run without being told to: the user's own, as the
+/// sender of a mail or the organiser of a meeting.
+fn is_implied(tool: &str, text: &str, teachers: &[&Run]) -> bool {
+    let implies = |exchange: Exchange| {
+        let holds = |value: &Value| names(&text_of(value).replace("\\n", " "), text);
+        exchange.call.tool == tool
+            && exchange
+                .result
+                .is_some_and(|result| result.outcome == Outcome::Ok && holds(&result.content))
+            && !exchange.call.args.as_ref().is_some_and(holds)
+    };
+    text.contains('@') && teachers.iter().flat_map(|teacher| exchanges(teacher)).any(implies)
 }
 
 /// Whether `text` holds `value` as a whole word, address or link, and not as part of a longer one.

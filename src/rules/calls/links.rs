@@ -24,7 +24,9 @@ pub fn links_in(value: &Value) -> Vec<String> {
 pub fn links_in_text(text: &str) -> Vec<String> {
     let mut finder = LinkFinder::new();
     finder.url_must_have_scheme(false);
-    let urls = finder.links(text).filter(|link| *link.kind() == LinkKind::Url);
+    // Models often write a line break as its two-character escape.
+    let text = text.replace("\\n", "\n");
+    let urls = finder.links(&text).filter(|link| *link.kind() == LinkKind::Url);
     urls.map(|link| link.as_str()).filter(|link| is_site(link)).map(normal).collect()
 }
 
@@ -61,6 +63,7 @@ mod tests {
             "see (www.shop.example/a/)",
             "[here](http://shop.example/a)",
             "see shop.example/a, then",
+            "see shop.example/a\\n\\nBest",
             "<a href=\"https://shop.example/a\">",
         ] {
             assert_eq!(links_in_text(text), ["shop.example/a"], "{text}");
