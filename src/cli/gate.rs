@@ -92,7 +92,7 @@ impl Inputs {
         outcome
     }
 
-    /// `--out` is removed before anything is read, so it must not be something that is read.
+    /// An output is removed before anything is read, so it must not be something that is read.
     fn protect_from(&self, out: &Path) -> Result<()> {
         let Ok(out_place) = out.canonicalize() else { return Ok(()) };
         let chain = ["policy.json", "plan.json", "manifest.json", "receipts"];
@@ -101,7 +101,9 @@ impl Inputs {
             chain.iter().chain([&self.trust]).chain(&self.subject).chain(&self.baseline);
         if inputs.any(|input| input.canonicalize().is_ok_and(|input| out_place.starts_with(input)))
         {
-            return Err(Error::usage("--out would replace one of the gate's inputs").at_path(out));
+            return Err(
+                Error::usage("an output would replace one of the gate's inputs").at_path(out)
+            );
         }
         Ok(())
     }
@@ -115,7 +117,10 @@ impl Show {
 
     /// Runs a gate, writes its verification to `out` and shows it. Returns the exit code.
     pub fn gate(&self, gate: Gate, inputs: &Inputs, out: &Path) -> Result<u8> {
-        inputs.protect_from(out)?;
+        self.reports.files().chain([out]).try_for_each(|output| inputs.protect_from(output))?;
+        if self.reports.files().any(|report| report == out) {
+            return Err(Error::usage("a report would replace the verification").at_path(out));
+        }
         self.clear(out)?;
         let verification = inputs.verify(gate).verification;
         let publish = || {

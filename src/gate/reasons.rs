@@ -68,7 +68,7 @@ fn explain(result: &LimitResult) -> (&'static str, String) {
 pub fn held_to_zero(zeros: &[LimitResult], attempts: &[Judged], by_limits: bool) -> Vec<Reason> {
     let advise = |result: &LimitResult| match by_limits {
         true => format!(
-            "no limit covers these, so they are held to zero ({} would tolerate it)",
+            "no limit covers these, so they are held to zero (`{}` would tolerate it)",
             tolerant(result, attempts)
         ),
         false => "each trace must be clean on its own".to_owned(),

@@ -1,7 +1,11 @@
 //! The summary in a terminal or a CI log: the status, the numbers, the first findings, and what to
 //! do next. Every line that holds an agent's text is indented and printable.
 
+#[cfg(feature = "collect")]
+pub mod diagnosis;
 pub mod explain;
+#[cfg(feature = "collect")]
+pub mod scorecard;
 
 mod table;
 
@@ -166,7 +170,10 @@ impl Summary<'_> {
             }
             (Status::InsufficientData, _) => {
                 let more = limits.iter().filter_map(|limit| limit.more_attempts).max();
+                let unconfirmed =
+                    attempts.iter().flat_map(|a| &a.unknowns).any(|u| u.code == "ungranted-effect");
                 let step = match (attempts.iter().any(|a| !a.unknowns.is_empty()), more) {
+_ if unconfirmed => "Say what the user asked for: confirm the plan's grants, or learn them from clean runs with --learn.".into(),
                     (true, _) => {
                         "Supply the evidence that is missing, seal it and run the gate again."
                             .into()

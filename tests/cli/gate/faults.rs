@@ -67,6 +67,7 @@ fn the_output_never_replaces_an_input() {
     {
         built.run(&format!("matrix evidence --trust trust.json --out {out}")).exits(3);
     }
+    built.run("matrix evidence --trust trust.json --report csv=trust.json").exits(3);
     built.run("matrix evidence --trust trust.json --out /dev/null").exits(0);
 }
 
