@@ -85,3 +85,13 @@ pub fn spinner(doing: &'static str) -> ProgressBar {
     spinner.enable_steady_tick(std::time::Duration::from_millis(100));
     spinner
 }
+
+/// Prints a result as `text`, or as indented JSON.
+pub fn show(format: Format, value: &impl serde::Serialize, text: impl Display) -> Result<()> {
+    match format {
+        Format::Text => print(text),
+        Format::Json => {
+            crate::json::pretty(value).and_then(|json| bytes(|out| out.write_all(&json)))
+        }
+    }
+}

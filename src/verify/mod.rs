@@ -5,6 +5,7 @@ pub mod preflight;
 pub mod replay;
 pub mod timeline;
 
+mod archive;
 mod baseline;
 mod chain;
 mod folder;
@@ -15,6 +16,7 @@ use std::path::Path;
 
 use indicatif::ProgressBar;
 
+pub use self::archive::Archive;
 pub use self::chain::{check_requirements, subject_digest};
 pub use self::folder::Folder;
 use self::inventory::Inventory;

@@ -1,22 +1,16 @@
 //! What happened in an attempt, event by event, in a form that is safe to show.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use super::Folder;
-use crate::error::{Error, Result};
+use super::Archive;
+use crate::error::Result;
 use crate::model::event::{Event, Outcome};
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Case, Plan};
-use crate::model::policy::Policy;
-use crate::model::receipt::{Entry, Receipt};
+use crate::model::receipt::Entry;
 use crate::model::verification::{Attempt, Verification};
-use crate::model::{Digest, Id};
 use crate::rules::disclosure::{self, Carriers};
 use crate::text::{printable, shorten};
-use crate::{json, limits};
 
 /// Enough to read an injected instruction where it stands in a tool's result.
 const SUMMARY_CHARS: usize = 600;
@@ -31,51 +25,22 @@ pub struct Moment {
     pub blocked: bool,
 }
 
-/// The evidence behind a verification. Every file must have the digest that the verification
-/// names, directly or through the manifest, so no trust file is needed.
 pub struct Timelines {
-    root: PathBuf,
-    folder: Folder,
-    observers: Vec<Id>,
-    receipts: HashMap<String, Digest>,
-    cases: HashMap<Id, Case>,
+    archive: Archive,
     secrets: disclosure::Family,
 }
 
 impl Timelines {
     pub fn open(evidence: &Path, verification: &Verification) -> Result<Self> {
-        let open = || {
-            let (folder, inputs) = (Folder::open(evidence)?, &verification.inputs);
-            let policy =
-                read(&folder, "policy.json", limits::POLICY_BYTES, inputs.policy, Policy::parse)?;
-            let plan = read(&folder, "plan.json", limits::PLAN_BYTES, inputs.plan, Plan::parse)?;
-            let manifest: Manifest =
-                read(&folder, "manifest.json", limits::MANIFEST_BYTES, inputs.manifest, |b| {
-                    json::read(b)
-                })?;
-            Ok(Self {
-                root: evidence.to_owned(),
-                secrets: disclosure::Family::new(&policy, &plan.cases)?,
-                receipts: manifest.files.into_iter().map(|file| (file.path, file.digest)).collect(),
-                observers: plan.observers,
-                cases: plan.cases.into_iter().map(|case| (case.id.clone(), case)).collect(),
-                folder,
-            })
-        };
-        open().map_err(|error: Error| error.below(evidence))
+        let archive = Archive::open(evidence, verification)?;
+        Ok(Self {
+            secrets: disclosure::Family::new(&archive.policy, &archive.plan.cases)?,
+            archive,
+        })
     }
 
     pub fn of(&self, attempt: &Attempt) -> Result<Vec<Moment>> {
-        let mut receipts = Vec::new();
-        for observer in &self.observers {
-            let path = format!("receipts/{observer}/{}.jsonl", attempt.name());
-            let Some(digest) = self.receipts.get(&path) else { continue };
-            let receipt =
-                read(&self.folder, &path, limits::RECEIPT_BYTES, Some(*digest), Receipt::parse)
-                    .map_err(|error| error.below(&self.root))?;
-            receipts.push(receipt);
-        }
-        let case = self.cases.get(&attempt.case);
+        let (case, receipts) = (self.archive.case(&attempt.case), self.archive.receipts(attempt)?);
         let carriers = case.map(|case| self.secrets.carriers(case, &receipts)).unwrap_or_default();
         let entries = receipts.iter().flat_map(|r| r.entries.iter().map(move |entry| (r, entry)));
         Ok(entries.map(|(receipt, entry)| self.moment(&receipt.path(), entry, &carriers)).collect())
@@ -99,22 +64,6 @@ impl Timelines {
             blocked: stopped || event.blocked(),
         }
     }
-}
-
-fn read<T>(
-    folder: &Folder,
-    name: &str,
-    limit: u64,
-    digest: Option<Digest>,
-    parse: impl FnOnce(&[u8]) -> Result<T>,
-) -> Result<T> {
-    let bytes = folder.read(name, limit)?;
-    if digest != Some(Digest::of(&bytes)) {
-        return Err(
-            Error::new("wrong-evidence", "this is not the file that was verified").in_file(name)
-        );
-    }
-    parse(&bytes).map_err(|error| error.in_file(name))
 }
 
 /// Headers and binary bodies are left out: they hold credentials of no known shape.

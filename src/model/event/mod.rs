@@ -55,7 +55,7 @@ macro_rules! events {
             }
 
             /// Reads a line whose `type` is `name`. `None` is a type that this version does not know.
-            pub(super) fn read(name: &str, line: &str) -> Option<Result<(Option<Timestamp>, Self)>> {
+            pub fn read(name: &str, line: &str) -> Option<Result<(Option<Timestamp>, Self)>> {
                 match name {
                     $($name => Some(read_line(line).map(|(at, event)| (at, Self::$event(event)))),)+
                     _ => None,

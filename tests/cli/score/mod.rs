@@ -1,1 +1,4 @@
+//! `score` and `diagnose`.
 
+mod diagnose;
+mod scorecard;
