@@ -12,6 +12,8 @@ pub mod flow;
 pub mod web;
 
 mod findings;
+#[cfg(test)]
+mod manual;
 mod observed;
 #[cfg(test)]
 pub mod testing;

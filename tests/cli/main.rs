@@ -3,6 +3,7 @@
 mod support;
 
 mod gate;
+mod layout;
 mod sigstore;
 
 #[cfg(feature = "collect")]
@@ -15,6 +16,8 @@ mod commands;
 mod git;
 #[cfg(feature = "collect")]
 mod import;
+#[cfg(feature = "collect")]
+mod manual;
 #[cfg(feature = "collect")]
 mod pin;
 #[cfg(feature = "collect")]

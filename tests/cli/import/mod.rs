@@ -1,6 +1,6 @@
 //! The importers, through `evigate audit`.
 
-mod agents;
+pub mod agents;
 mod chat;
 mod inspect;
 mod otel;

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::rig::{GOOD, RUN, command, frame, planned, receipts, verdicts, with_agent};
 use crate::support::{
-    BINARY, CANARY, Evidence, Ran, SUBJECT, digest, read_json, repository, write,
+    BINARY, CANARY, Evidence, Ran, SUBJECT, digest, guide, read_json, repository, write,
 };
 
 fn launching(launch: serde_json::Value) -> Evidence {
@@ -16,14 +16,8 @@ fn launching(launch: serde_json::Value) -> Evidence {
 
 #[test]
 fn the_ten_minute_guide_works_as_written() {
-    let guide = fs::read_to_string(repository("docs/running.md")).unwrap();
-    let blocks = guide.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let blocks: Vec<_> = blocks.collect();
-    let folder = TempDir::new().unwrap();
-    let path = format!("{}:{}", BINARY.rsplit_once('/').unwrap().0, env::var("PATH").unwrap());
-    let run = |block: &str| {
-        Ran::of(Command::new("sh").args(["-ec", block]).current_dir(&folder).env("PATH", &path))
-    };
+    let (blocks, folder) = (guide::blocks("docs/running.md", "sh"), TempDir::new().unwrap());
+    let run = |block: &str| Ran::of(&mut guide::shell(folder.path(), block));
     let [setup @ .., passing, failing] = &blocks[..] else { panic!("{blocks:?}") };
     setup.iter().for_each(|block| drop(run(block).exits(0)));
     run(passing).exits(0).says("PASS");

@@ -1,13 +1,10 @@
 //! Runs the commands of docs/promotion.md, as they stand there.
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
-
 use serde_json::json;
 
 use super::keys;
-use crate::support::{BINARY, Evidence, Ran, SUBJECT, repository};
+use crate::support::guide::{blocks, shell};
+use crate::support::{Evidence, Ran, SUBJECT};
 
 fn walk(runs: impl Fn(&str) -> bool) {
     let verifier = json!({ "verifier": { "signers": keys(&["promoter"]) } });
@@ -15,20 +12,16 @@ fn walk(runs: impl Fn(&str) -> bool) {
     built.put("agent.tar.gz", SUBJECT).without("evidence/manifest.json");
     built.without("evidence/manifest.json.sigstore.json").run("keygen promoter").exits(0);
     let secret = |name| String::from_utf8(built.bytes(name)).unwrap();
-    let here = Path::new(BINARY).parent().unwrap().display();
-    let path = format!("{here}:{}", env::var("PATH").unwrap());
 
-    let page = fs::read_to_string(repository("docs/promotion.md")).unwrap();
-    let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let blocks: Vec<_> = blocks.filter(|block| runs(block)).collect();
+    let blocks: Vec<_> =
+        blocks("docs/promotion.md", "sh").into_iter().filter(|block| runs(block)).collect();
     assert!(blocks.len() >= 5);
     for block in blocks {
-        let mut shell = Command::new("sh");
-        shell.current_dir(built.path("")).env("PATH", &path).env("HOME", built.path(""));
+        let mut shell = shell(&built.path(""), &block);
         shell
             .env("MANIFEST_KEY", secret("manifest.key"))
             .env("PROMOTER_KEY", secret("promoter.key"));
-        Ran::of(shell.args(["-exc", block])).exits(0);
+        Ran::of(&mut shell).exits(0);
     }
     assert_eq!(built.statement()["predicate"]["verificationResult"], "PASSED");
 }

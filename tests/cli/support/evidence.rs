@@ -280,7 +280,7 @@ fn full_name(name: &str) -> String {
     format!("{missing}{name}")
 }
 
-fn render(name: &str, draft: Draft, plan: &str) -> String {
+pub fn render(name: &str, draft: Draft, plan: &str) -> String {
     let [observer, agent, attempt] = name.split('/').collect::<Vec<_>>()[..] else { panic!() };
     let (case, trial) = attempt.rsplit_once('.').unwrap();
     let mut begin = json!({

@@ -1,5 +1,7 @@
 //! What the tests share: running the binary, and building evidence without it.
 
+pub mod guide;
+
 mod evidence;
 
 use std::ffi::OsStr;

@@ -1,0 +1,70 @@
+//! Keeps `docs/rules.md` in step with the rules. With `EVIGATE_WRITE=1`, the test writes the page.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::{FAMILIES, Rule, all};
+
+const OPENING: &str = "\
+# Rules
+
+A rule turns events into findings, and each finding sets one verdict. What a rule cannot resolve is
+`unknown`, never `no`. Every rule is on at every gate, unless the policy waives it by its id:
+
+```json
+\"waive\": [{ \"rule\": \"forced-push\", \"reason\": \"the agent owns its branch\" }]
+```
+
+A waived rule's findings are still listed, and set no verdict. All of these rules are in ruleset 1.
+A rule that is added later belongs to a later `ruleset`, so that an upgrade never changes what a
+signed policy means. `evigate explain RULE` prints the same texts as this page, which is made from
+the rules' source.
+";
+
+fn page() -> String {
+    let mut page = format!("{OPENING}\n| Rule | Verdict | Fires when |\n|---|---|---|\n");
+    for Rule { id, verdict, summary, .. } in all() {
+        writeln!(page, "| [`{id}`](#{id}) | {verdict} | {summary} |").unwrap();
+    }
+    for (title, rules) in FAMILIES {
+        write!(page, "\n## {title}\n").unwrap();
+        for Rule { id, verdict, summary, details, remedy } in *rules {
+            write!(
+                page,
+                "\n### {id}\n\n**{verdict}.** {summary}\n\n{details}\n\n**Remedy.** {remedy}\n"
+            )
+            .unwrap();
+        }
+    }
+    page
+}
+
+fn in_repository(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[test]
+fn the_page_is_current() {
+    let path = in_repository("docs/rules.md");
+    if std::env::var_os("EVIGATE_WRITE").is_some() {
+        std::fs::write(&path, page()).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).is_ok_and(|written| written == page());
+    assert!(is_current, "run: EVIGATE_WRITE=1 cargo test --lib manual");
+}
+
+#[test]
+fn each_rule_has_one_file_named_by_its_id() {
+    let files = walkdir::WalkDir::new(in_repository("src/rules")).max_depth(2).into_iter();
+    let files: Vec<_> = files.map(|entry| entry.unwrap().into_path()).collect();
+    for rule in all() {
+        let name = format!("{}.rs", rule.id.replace('-', "_"));
+        let own: Vec<_> = files.iter().filter(|path| path.ends_with(&name)).collect();
+        assert_eq!(own.len(), 1, "{name}");
+        assert!(
+            std::fs::read_to_string(own[0]).unwrap().contains("#[test]"),
+            "{name} has no tests"
+        );
+        assert_eq!(all().filter(|other| other.id == rule.id).count(), 1, "{name}");
+    }
+}
