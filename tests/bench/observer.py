@@ -44,12 +44,12 @@ def crate_source(name: str) -> Path:
 
 
 def workloads(rounds: int) -> list[Workload]:
-    compile_c = "cc -O1 -Iinclude -Isrc -c $(ls src/*.c | grep -v lib.c) && ar rc lib.a *.o"
+    compile_c = "cc -O1 -c zstd/lib/common/*.c zstd/lib/dictBuilder/*.c && ar rc lib.a *.o"
     suites = ["test.test_json", "test.test_argparse", "test.test_configparser"]
     return [
         Workload("fixed", ["true"], rounds * 5),
         Workload("cargo", ["cargo", "test", "--offline"], rounds, crate_source("strsim")),
-        Workload("c", ["sh", "-c", compile_c], rounds, crate_source("tree-sitter")),
+        Workload("c", ["sh", "-c", compile_c], rounds, crate_source("zstd-sys")),
         Workload("python", [sys.executable, "-B", "-m", "unittest", *suites], rounds),
     ]
 
