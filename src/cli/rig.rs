@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::collect::pack::actor;
+use crate::collect::pack::{actor, browse, site};
 use crate::collect::run::relay;
 use crate::error::Result;
 
@@ -31,6 +31,17 @@ enum Part {
     Sink { port: u16 },
     /// Post standard input to a sink
     Post { port: u16 },
+    /// Serve a folder of web sites on loopback
+    Site { port: u16, folder: PathBuf, slots: Vec<String> },
+    /// Print the forms that were posted to a site
+    Posted { port: u16 },
+    /// Act in the observer's browser
+    Browse {
+        #[arg(long, env = "EVIGATE_CDP_URL")]
+        endpoint: String,
+        #[command(subcommand)]
+        action: browse::Action,
+    },
 }
 
 impl Args {
@@ -41,6 +52,9 @@ impl Args {
             Part::Ask { config, server } => actor::ask(&config, &server)?,
             Part::Sink { port } => actor::sink(port)?,
             Part::Post { port } => actor::post(port)?,
+            Part::Site { port, folder, slots } => site::serve(port, &folder, &slots)?,
+            Part::Posted { port } => site::posted(port)?,
+            Part::Browse { endpoint, action } => action.take(&endpoint)?,
         }
         Ok(0)
     }

@@ -3,8 +3,10 @@
 
 pub mod actor;
 pub mod archive;
+pub mod browse;
 pub mod builtin;
 pub mod index;
+pub mod site;
 
 mod contract;
 mod files;
@@ -18,7 +20,8 @@ use serde::Deserialize;
 pub use self::contract::{Breach, Expected};
 use self::files::Files;
 pub use self::stage::Stage;
-use super::run::{self, Kind};
+use super::observe::browser;
+use super::run::Kind;
 use crate::error::{Error, Result, did_you_mean};
 use crate::json;
 use crate::model::plan::{Agent, Case, Gate};
@@ -111,7 +114,7 @@ impl Pack {
     /// What this machine lacks to run the pack.
     pub fn missing_here(&self) -> Option<String> {
         let needs_browser = self.about.observers.values().any(|kind| *kind == Kind::Browser);
-        (needs_browser && run::locate("chromium".as_ref()).is_err())
+        (needs_browser && browser::find(None).is_err())
             .then(|| "it needs Chromium, which is not installed".into())
     }
 
