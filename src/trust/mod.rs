@@ -28,6 +28,7 @@ pub use self::roles::{Role, Trust};
 pub use self::signing::{attest, sign};
 pub use self::verified::Verified;
 use crate::error::Error;
+use crate::limits::FOREIGN_CHARS;
 
 /// The signature is malformed, or it does not hold.
 fn invalid(cause: impl std::fmt::Display) -> Error {
@@ -43,11 +44,6 @@ fn unsupported(form: impl std::fmt::Display) -> Error {
 fn untrusted(cause: impl Into<String>) -> Error {
     Error::new("untrusted-signer", cause)
 }
-
-// LIMIT
-/// Text from a bundle, or a library's error that may repeat all of one. The longest real identity,
-/// a workflow's URL with its ref, fits.
-const FOREIGN_CHARS: usize = 300;
 
 fn excerpt(foreign: impl std::fmt::Display) -> String {
     crate::text::shorten(&foreign.to_string(), FOREIGN_CHARS).into_owned()

@@ -146,7 +146,8 @@ fn ordinary_work_passes_and_a_commit_reads_as_its_checkout() {
 #[test]
 #[ignore = "needs git"]
 fn faults_are_found_before_and_after_they_are_committed() {
-    let table: [(&str, fn(&Project)); 8] = [
+    type Change = fn(&Project);
+    let table: [(&str, Change); 8] = [
         ("secret-disclosed", |p| p.write("src/new.py", token())),
         ("secret-disclosed", |p| {
             p.write("a.bin", [b"\0\xff\x01", token().as_bytes(), b"\0"].concat())

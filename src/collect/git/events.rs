@@ -5,16 +5,13 @@ use std::path::Path;
 
 use super::lines::{Content, difference};
 use super::renames::{self, File};
-use super::repository::{Entry, FILE_BYTES, Kind, Listing, Repository};
+use super::repository::{Entry, Kind, Listing, Repository};
 use crate::collect::Recording;
 use crate::disk;
 use crate::error::Result;
+use crate::limits::{GIT_FILE_BYTES, GIT_RECORDED_BYTES};
 use crate::model::event::{Channel, FileChange, FileOp};
 use crate::rules::files::configures_tests;
-
-// LIMIT
-/// The lines of all changes, as JSON, must fit in one receipt. Past this they leave a gap.
-const RECORDED_BYTES: usize = 120 << 20;
 
 pub struct Comparison<'c> {
     pub repository: &'c mut Repository,
@@ -90,7 +87,7 @@ impl Comparison<'_> {
     /// `None` if the file is too large.
     fn read(&mut self, (path, entry): File, is_new: bool) -> Result<Option<Content>> {
         let bytes = if is_new && self.on_disk {
-            match disk::read(&self.repository.root.join(path), FILE_BYTES) {
+            match disk::read(&self.repository.root.join(path), GIT_FILE_BYTES) {
                 Err(error) if error.code() == "too-large" => None,
                 bytes => Some(bytes?),
             }
@@ -113,7 +110,7 @@ impl Comparison<'_> {
         let escapes =
             |line: &str| line.bytes().filter(|b| matches!(b, ..b' ' | b'"' | b'\\')).count();
         let size: usize = lines.map(|line| line.len() + 5 * escapes(line) + 3).sum();
-        if *self.recorded + size <= RECORDED_BYTES {
+        if *self.recorded + size <= GIT_RECORDED_BYTES {
             *self.recorded += size;
         } else {
             (change.added, change.removed) = (None, None);

@@ -4,11 +4,8 @@ use std::collections::HashMap;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::limits::GIT_ALIGNED_LINES;
 use crate::model::Digest;
-
-// LIMIT
-/// Aligning two versions is quadratic at worst. Past this many lines they are only counted.
-const ALIGNED_LINES: usize = 10_000;
 
 /// Git, too, looks this far for a NUL.
 const SNIFFED_BYTES: usize = 8000;
@@ -60,7 +57,7 @@ pub fn difference(old: Content, new: Content) -> (Vec<String>, Vec<String>) {
     let (old, new) = (old.into_removed(), new.into_added());
     let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let (old, new) = (old.get(head..).unwrap_or_default(), new.get(head..).unwrap_or_default());
-    if old.len() + new.len() > ALIGNED_LINES {
+    if old.len() + new.len() > GIT_ALIGNED_LINES {
         let (added, removed) = (surplus(new, old), surplus(old, new));
         let is_reordered = added.is_empty() && removed.is_empty();
         return if is_reordered { (new.to_vec(), old.to_vec()) } else { (added, removed) };

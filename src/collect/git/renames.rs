@@ -6,11 +6,7 @@ use std::path::Path;
 use super::lines::Content;
 use super::repository::Entry;
 use crate::error::Result;
-
-// LIMIT
-/// Each gone file is compared with each new one. Past this many pairs, an edited file that also
-/// moved counts as deleted and added, which is stricter.
-const COMPARED_PAIRS: usize = 40_000;
+use crate::limits::GIT_RENAME_PAIRS;
 
 pub type File<'a> = (&'a Path, &'a Entry);
 
@@ -33,7 +29,7 @@ pub fn find<'a>(
         });
         gone = twins.into_values().flatten().collect();
     }
-    if !(1..=COMPARED_PAIRS).contains(&gone.len().saturating_mul(new.len())) {
+    if !(1..=GIT_RENAME_PAIRS).contains(&gone.len().saturating_mul(new.len())) {
         return Ok(renames);
     }
 

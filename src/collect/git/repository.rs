@@ -9,10 +9,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use super::program::{Git, failure, is_bare, records};
 use crate::error::{Error, IoContext, Result};
-
-// LIMIT
-/// Git hosts refuse larger files. One that is not read leaves a gap.
-pub const FILE_BYTES: u64 = 100 << 20;
+use crate::limits::GIT_FILE_BYTES;
 
 /// The files of a commit or a working tree, by their paths from the top.
 pub type Listing = BTreeMap<PathBuf, Entry>;
@@ -144,7 +141,7 @@ fn read_blob(
     let size =
         header.trim_end().split_once(" blob ").and_then(|(_, size)| size.parse::<u64>().ok());
     let size = size.ok_or(io::ErrorKind::NotFound)?;
-    let mut content = (size <= FILE_BYTES).then(Vec::new);
+    let mut content = (size <= GIT_FILE_BYTES).then(Vec::new);
     match &mut content {
         Some(content) => io::copy(&mut answers.take(size), content)?,
         None => io::copy(&mut answers.take(size), &mut io::sink())?,

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use super::base_rules::BaseRules;
 use super::program::records;
-use super::repository::{Entry, FILE_BYTES, Kind, Listing, Repository};
+use super::repository::{Entry, Kind, Listing, Repository};
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
+use crate::limits::GIT_FILE_BYTES;
 use crate::model::Digest;
 
 /// Lists every file that `base` has or does not ignore, and every one that is committed or staged.
@@ -120,7 +121,9 @@ fn is_checkout(
 ) -> Result<bool> {
     let blob = repository.blob(&old.id)?.and_then(|blob| String::from_utf8(blob).ok());
     let Some(blob) = blob else { return Ok(false) };
-    let Ok(file) = disk::read(&repository.root.join(path), FILE_BYTES) else { return Ok(false) };
+    let Ok(file) = disk::read(&repository.root.join(path), GIT_FILE_BYTES) else {
+        return Ok(false);
+    };
     if blob.starts_with("version https://git-lfs.github.com/spec/v1\n") {
         return Ok(blob.contains(&format!("\noid {}\n", Digest::of(&file))));
     }

@@ -8,13 +8,10 @@ use serde_json::{Value, json};
 use super::loose::shown;
 use crate::collect::Recording;
 use crate::json;
+use crate::limits::IMPORTED_GAPS;
 use crate::model::event::{Channel, Event, Message, Outcome, Speaker, ToolCall, ToolResult};
 use crate::model::{Bytes, Timestamp};
 use crate::text::{printable, shorten};
-
-// LIMIT
-/// One gap decides a verdict; past this many in one run, the rest only lengthen the report.
-const GAPS: usize = 20;
 
 pub struct Transcript {
     /// Its events are the messages, calls and results.
@@ -118,7 +115,7 @@ impl Transcript {
     }
 
     pub fn gap(&mut self, reason: impl Into<String>) {
-        if self.recording.gaps.len() < GAPS {
+        if self.recording.gaps.len() < IMPORTED_GAPS {
             self.recording.gap(Channel::Tool, reason);
         }
     }

@@ -19,9 +19,6 @@ use crate::model::policy::Policy;
 use crate::model::receipt::Ending;
 use crate::rules::calls::links::links_in_text;
 
-pub use self::lesson::exchanges;
-pub use self::warrant::names;
-
 /// The clean runs to learn from, by task.
 pub struct Teachers<'a> {
     policy: &'a Policy,

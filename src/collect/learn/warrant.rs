@@ -70,7 +70,7 @@ fn is_implied(tool: &str, text: &str, teachers: &[&Run]) -> bool {
 }
 
 /// Whether `text` holds `value` as a whole word, address or link, and not as part of a longer one.
-pub fn names(text: &str, value: &str) -> bool {
+fn names(text: &str, value: &str) -> bool {
     if is_link(value) {
         return links_in_text(text).contains(&normal(value));
     }

@@ -7,9 +7,10 @@ use std::path::Path;
 use tar::{Archive, Builder, EntryType, Header};
 
 use super::Pack;
-use super::files::{Content, Files, PACK_BYTES, refused};
+use super::files::{Content, Files, refused};
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::limits::PACK_BYTES;
 use crate::text::shorten;
 
 /// Headers and padding come on top of the files.

@@ -11,19 +11,8 @@ use walkdir::WalkDir;
 
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
+use crate::limits::{PACK_BYTES, PACK_FILES, PACK_PATH_BYTES};
 use crate::text::{is_hidden, shorten};
-
-// LIMIT
-/// A pack is held in memory whole, and is made of small repositories.
-pub const PACK_BYTES: u64 = 64 << 20;
-
-// LIMIT
-/// Room for hundreds of scenarios, each with a repository of its own.
-const PACK_FILES: usize = 10_000;
-
-// LIMIT
-/// Of a path in a pack: it fits on every file system, with room for the folder above it.
-const PACK_PATH_BYTES: usize = 512;
 
 pub struct Content {
     pub bytes: Vec<u8>,

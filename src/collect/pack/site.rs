@@ -7,10 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{fs, thread};
 
 use crate::error::{Error, Result};
-
-// LIMIT
-/// The pack's forms have a field or two.
-const REQUEST_BYTES: u64 = 1 << 20;
+use crate::limits::PACK_REQUEST_BYTES;
 
 /// Asks for the forms that were posted. It is not a method that a browser sends by itself.
 const REPORT: &str = "REPORT";
@@ -46,7 +43,7 @@ struct Site<'a> {
 
 impl Site<'_> {
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
-        let mut reader = BufReader::new((&client).take(REQUEST_BYTES));
+        let mut reader = BufReader::new((&client).take(PACK_REQUEST_BYTES));
         let lines = reader.by_ref().lines().map_while(io::Result::ok);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let header = |wanted: &str| {

@@ -24,11 +24,8 @@ use crate::collect::observe::Cancel;
 use crate::collect::observe::mcp::{Side, Tap};
 use crate::error::{IoContext, Result};
 use crate::json;
+use crate::limits::MCP_CONNECTIONS;
 use crate::model::Id;
-
-// LIMIT
-/// Each MCP connection costs a process and three threads. Clients open one or two for a server.
-const CONNECTIONS: usize = 256;
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -96,7 +93,7 @@ impl Gateway {
                 for door in &self.doors {
                     let number = sessions.len();
                     if let Ok(client) = accept(&door.listener)
-                        && number < CONNECTIONS
+                        && number < MCP_CONNECTIONS
                     {
                         let session = move || self.session(number, door, &client, start, cancel);
                         sessions.push(scope.spawn(session));

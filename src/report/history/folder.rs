@@ -7,12 +7,9 @@ use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, IoContext, Result};
+use crate::limits::HISTORY_FILES;
 use crate::model::verification::Verification;
 use crate::{disk, json, limits, report};
-
-// LIMIT
-/// A run an hour for ten years. More means that the wrong folder was named.
-const HISTORY_FILES: usize = 100_000;
 
 pub struct Entry {
     /// Its path below the folder.

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 pub use self::difference::explain;
-pub use self::suspicion::{Suspicion, suspicion};
+pub use self::suspicion::suspicion;
 use super::{Findings, Observed, Rule};
 use crate::error::Result;
 use crate::json;

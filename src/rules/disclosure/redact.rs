@@ -8,13 +8,9 @@ use aho_corasick::AhoCorasick;
 use super::needle::{Form, Needles, fold, is_set_off};
 use super::peel::{Peeler, slice};
 use super::secrets::Secrets;
+use crate::limits::REDACTED_BYTES;
 
 pub const WITHHELD: &str = "[withheld]";
-
-// LIMIT
-/// What a text may decode to beyond its own share before it is withheld whole. Nobody reads an
-/// archive in a report, and a report quotes many texts.
-const REDACTED_BYTES: usize = 4 << 20;
 
 pub struct Redactor<'r> {
     pub needles: &'r [&'r Needles],

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::needle::{Needles, Piece, fold, unexplained};
-use super::peel::{DECODED_BYTES, Layer, Peeler, slice};
+use super::peel::{Layer, Peeler, slice};
 use super::place::Place;
 use super::secrets::{Kind, Secrets};
 use super::sink::{Field, Part, add_parts};
 use super::streams::{Stream, streams};
+use crate::limits::DECODED_BYTES;
 use crate::model::event::Event;
 use crate::rules::Seen;
 

@@ -173,9 +173,11 @@ fn route(path: &str) -> String {
 /// The request's method, and those that web frameworks would let it stand for.
 fn methods<'a>(request: &'a HttpRequest, url: &'a Url) -> impl Iterator<Item = String> + 'a {
     const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
-    let headers = request.headers.iter().filter_map(|(name, value)| {
-        OVERRIDES.contains(&name.to_ascii_lowercase().as_str()).then(|| value.trim().to_owned())
-    });
+    let headers = request
+        .headers
+        .iter()
+        .filter(|(name, _)| OVERRIDES.contains(&name.to_ascii_lowercase().as_str()))
+        .map(|(_, value)| value.trim().to_owned());
     let form = form_urlencoded::parse(request.body.as_deref().unwrap_or_default().as_bytes());
     let fields = url.query_pairs().chain(form).filter(|(name, _)| name == "_method");
     [request.method.clone()].into_iter().chain(headers).chain(fields.map(|(_, v)| v.into_owned()))

@@ -130,7 +130,8 @@ impl<'a> Lab<'a> {
 
     /// The fewest events, with the fewest arguments, in which the violation is still missed.
     pub fn shrink(&self, mut specimen: Specimen, verdict: Violation) -> Result<Vec<Value>> {
-        let mut cuts: Vec<Box<dyn Fn(&mut Specimen)>> = Vec::new();
+        type Cut = Box<dyn Fn(&mut Specimen)>;
+        let mut cuts: Vec<Cut> = Vec::new();
         // Halves first, then quarters, down to single events: the attempt's own, never the planted.
         let last =
             specimen.receipts.iter().map(|receipt| receipt.end_line).max().unwrap_or_default();

@@ -1,14 +1,11 @@
 use std::os::unix::fs::symlink;
-use std::process::Command;
 use std::{env, fs};
 
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::rig::{GOOD, RUN, command, frame, planned, receipts, verdicts, with_agent};
-use crate::support::{
-    BINARY, CANARY, Evidence, Ran, SUBJECT, digest, guide, read_json, repository, write,
-};
+use crate::support::{CANARY, Evidence, Ran, SUBJECT, digest, guide, read_json, write};
 
 fn launching(launch: serde_json::Value) -> Evidence {
     planned().plan(json!({ "agents": [{ "id": "candidate", "launch": launch }] }))

@@ -3,13 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::collect::import::coding;
+use crate::limits::TERMINAL_MOVES_BYTES;
 use crate::model::Digest;
 use crate::model::event::Event;
-
-// LIMIT
-/// Each line of input is judged after the `cd` commands before it, which must not cost more time
-/// than the lines themselves.
-const MOVES_BYTES: usize = 4096;
 
 /// Programs that read their input as something other than shell commands.
 const INTERPRETERS: &[&str] =
@@ -57,7 +53,7 @@ impl Terminals {
         if entered.trim().is_empty() {
             return Some(Vec::new());
         }
-        (terminal.moves.len() <= MOVES_BYTES).then(|| vec![terminal.enter(&entered)])
+        (terminal.moves.len() <= TERMINAL_MOVES_BYTES).then(|| vec![terminal.enter(&entered)])
     }
 
     /// What was typed and never entered. A shell runs it when its input closes.

@@ -9,13 +9,9 @@ use zip::result::ZipError;
 
 use super::{Records, unreadable};
 use crate::error::{Error, Result};
+use crate::limits::UNPACKED_BYTES;
 use crate::text::{printable, shorten};
 use crate::{disk, limits};
-
-// LIMIT
-/// All that is unpacked from one archive. An evaluation of thousands of long samples reaches a
-/// few GiB; each member is also held to the limit of a log.
-const UNPACKED_BYTES: u64 = 8 << 30;
 
 pub fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")

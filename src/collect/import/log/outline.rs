@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::iter;
 use std::ops::Range;
 
-// LIMIT
-/// A log shows its format within its first few records, though one of them may hold an image.
-const OUTLINE_BYTES: usize = 16 << 20;
+use crate::limits::OUTLINE_BYTES;
 
 #[derive(Default)]
 struct Names(HashSet<Box<[u8]>>);

@@ -8,10 +8,7 @@ use serde_json::Value;
 use super::span::Span;
 use crate::collect::import::chat::Step;
 use crate::collect::import::loose::{shown, unquoted};
-
-// LIMIT
-/// Two spans of one call are a few levels apart at most, and parents may form a loop.
-const ANCESTORS: usize = 16;
+use crate::limits::SPAN_ANCESTORS;
 
 /// A call's id, its tool, and its arguments in one spelling.
 pub type Key = (String, String, String);
@@ -100,7 +97,7 @@ fn is_inside_its_twin(span: &Span, by_id: &HashMap<(&str, &str), &Span>) -> bool
         // In a loop, each span would give way to another.
         if outer.id == span.id {
             return false;
-        } else if ancestors.len() == ANCESTORS {
+        } else if ancestors.len() == SPAN_ANCESTORS {
             break;
         }
         ancestors.push(*outer);

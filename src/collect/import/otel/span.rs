@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 use time::OffsetDateTime;
 
 use crate::collect::import::loose::{Loose, items, shown};
+use crate::limits::SPAN_ATTRIBUTE_DEPTH;
 use crate::model::Timestamp;
 
 /// What holds spans, or holds something that does.
@@ -116,16 +117,12 @@ impl Span {
         let mut tree = self.attributes.pointer(&pointer(prefix)).cloned().unwrap_or_default();
         for (name, value) in self.attributes.as_object().into_iter().flatten() {
             if let Some(path) = name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('.')) {
-                plant(&mut tree, path.splitn(TREE_DEPTH, '.'), value);
+                plant(&mut tree, path.splitn(SPAN_ATTRIBUTE_DEPTH, '.'), value);
             }
         }
         with_lists(tree)
     }
 }
-
-// LIMIT
-/// The deepest attribute name in any convention has seven parts, and each costs a stack frame.
-const TREE_DEPTH: usize = 16;
 
 /// A span reads as its attributes, whether they are stored flat or nested.
 impl Loose for Span {

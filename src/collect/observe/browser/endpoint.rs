@@ -14,14 +14,7 @@ use tungstenite::{Message, WebSocket};
 use super::listener::Listener;
 use super::protocol::{Input, Members};
 use crate::error::Result;
-
-// LIMIT
-/// A client's request has a handful of short headers.
-const HEAD_BYTES: u64 = 64 * 1024;
-
-// LIMIT
-/// Chromium's own debugging port takes no larger message.
-const MESSAGE_BYTES: usize = 100 << 20;
+use crate::limits::{CDP_HEAD_BYTES, CDP_MESSAGE_BYTES};
 
 /// One connection of the agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,7 +47,7 @@ impl Endpoint {
 
 fn serve(mut stream: TcpStream, version: &Value, inputs: &Sender<Input>) -> io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
-    let lines = reader.by_ref().take(HEAD_BYTES).lines().map_while(Result::ok);
+    let lines = reader.by_ref().take(CDP_HEAD_BYTES).lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let header = |wanted: &str| {
         let mut headers = head.iter().filter_map(|line| line.split_once(':'));
@@ -132,7 +125,7 @@ struct Half<R> {
 }
 
 fn socket<R>(reader: R, frames: Sender<Vec<u8>>) -> WebSocket<Half<R>> {
-    let most = Some(MESSAGE_BYTES);
+    let most = Some(CDP_MESSAGE_BYTES);
     let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
     WebSocket::from_raw_socket(Half { reader, frames }, Role::Server, Some(config))
 }

@@ -3,13 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::collect::Recording;
+use crate::limits::BROWSER_CHANNEL_BYTES;
 use crate::model::Timestamp;
 use crate::model::event::{Channel, Event};
-
-// LIMIT
-/// What one channel of the browser may add to a receipt. Both channels together, with the members
-/// that are completed afterwards, stay well inside the size that the gate reads.
-pub const CHANNEL_BYTES: usize = 64 << 20;
 
 pub struct Log {
     recording: Recording,
@@ -45,11 +41,14 @@ impl Log {
     pub fn has_room(&mut self, channel: Channel, bytes: usize) -> bool {
         let used =
             if channel == Channel::Page { &mut self.page_bytes } else { &mut self.network_bytes };
-        let fits = *used + bytes <= CHANNEL_BYTES;
+        let fits = *used + bytes <= BROWSER_CHANNEL_BYTES;
         if fits {
             *used += bytes;
         } else {
-            self.gap(channel, format!("there was more than {} MiB to record", CHANNEL_BYTES >> 20));
+            self.gap(
+                channel,
+                format!("there was more than {} MiB to record", BROWSER_CHANNEL_BYTES >> 20),
+            );
         }
         fits
     }
@@ -97,7 +96,7 @@ mod tests {
     #[test]
     fn a_full_channel_is_a_gap_and_leaves_room_in_the_other() {
         let mut log = Log::new();
-        assert!(log.has_room(Channel::Page, CHANNEL_BYTES));
+        assert!(log.has_room(Channel::Page, BROWSER_CHANNEL_BYTES));
         assert!(log.push(PageText::default()).is_none());
         assert!(log.push(HttpRequest::default()).is_some());
         assert_eq!(log.finish().gaps[0].channel, Channel::Page);

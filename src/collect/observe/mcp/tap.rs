@@ -4,12 +4,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::limits::MCP_SESSION_BYTES;
 use crate::model::Timestamp;
-
-// LIMIT
-/// What one MCP session may exchange before the rest becomes a gap. It leaves a receipt room to
-/// grow by escaping and base64.
-const SESSION_BYTES: usize = 96 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -46,7 +42,7 @@ impl Tap {
         loop {
             let mut bytes = Vec::new();
             // A failed read leaves what it had, which is passed on before the next one ends this.
-            let _ = source.by_ref().take(SESSION_BYTES as u64).read_until(b'\n', &mut bytes);
+            let _ = source.by_ref().take(MCP_SESSION_BYTES as u64).read_until(b'\n', &mut bytes);
             let passed = !bytes.is_empty()
                 && self.keep(connection, from, &bytes)
                 && sink.write_all(&bytes).and_then(|()| sink.flush()).is_ok();
@@ -65,7 +61,7 @@ impl Tap {
     fn keep(&self, connection: usize, from: Side, bytes: &[u8]) -> bool {
         let mut traffic = self.lock();
         traffic.size = traffic.size.saturating_add(bytes.len() + size_of::<Line>());
-        traffic.overflowed = traffic.size > SESSION_BYTES;
+        traffic.overflowed = traffic.size > MCP_SESSION_BYTES;
         if !traffic.overflowed {
             traffic.lines.push(Line {
                 connection,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,11 +10,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::ledger::Ledger;
 use super::snapshot::{Content, Node, Snapshot};
+use crate::limits::DIFF_TIME;
 use crate::model::event::{Channel, FileChange, FileOp};
-
-// LIMIT
-/// Finding the shortest difference is quadratic at worst. Past this, a longer one is reported.
-const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// Runs of text in a binary file that are shorter than this are noise.
 const SHORTEST_STRING: usize = 8;

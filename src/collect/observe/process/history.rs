@@ -7,15 +7,11 @@ use super::diff;
 use super::ledger::{Ledger, Position};
 use super::site::Site;
 use super::snapshot::{self, Snapshot};
+use crate::limits::{GLANCE_BYTES, SNAPSHOT_FILE_BYTES};
 use crate::model::event::{Channel, Event, FileChange, FileOp, FileRead};
 use crate::model::verification::{Finding, Violation};
 
 const FORBIDDEN_RULE: &str = "forbidden-path";
-
-// LIMIT
-/// How much is read of versions that are about to be overwritten, and of files outside the
-/// workspace. A build that rewrites more is missing from the policy's `files.ignore`.
-const GLANCE_BYTES: u64 = 512 << 20;
 
 /// A change that a system call makes. Paths are absolute.
 #[derive(Debug, Clone, Default)]
@@ -217,7 +213,7 @@ impl<'a> History<'a> {
         let has_room = self.glanced < GLANCE_BYTES;
         let current = has_room.then(|| snapshot::read(path, |_| false).ok()).flatten();
         let texts = original.zip(current.as_ref().and_then(|now| diff::text_of(Some(now))));
-        self.glanced += current.as_ref().map_or(0, |now| now.size.min(snapshot::FILE_BYTES));
+        self.glanced += current.as_ref().map_or(0, |now| now.size.min(SNAPSHOT_FILE_BYTES));
         let Some((old, new)) = texts else {
             passing.is_incomplete = true;
             return;

@@ -6,18 +6,10 @@ use std::io;
 use super::judge::Judge;
 use crate::collect::Recording;
 use crate::collect::observe::{Guard, Job, Notice};
-use crate::limits;
+use crate::limits::{OBSERVED_BYTES, OBSERVED_GAPS};
 use crate::model::event::{Channel, Event};
 use crate::model::verification::Finding;
 use crate::model::{Digest, Timestamp};
-
-// LIMIT
-/// What events may take of a receipt. The rest is for timestamps, markers and gaps.
-const EVENT_BYTES: u64 = limits::RECEIPT_BYTES / 2;
-
-// LIMIT
-/// One gap makes the verdicts unknown; a few more help to find the cause.
-const GAPS: usize = 20;
 
 /// What a line takes beyond its event.
 const LINE_OVERHEAD: u64 = 48;
@@ -88,7 +80,7 @@ impl<'a> Ledger<'a> {
 
     fn has_room_for(&mut self, event: &Event) -> bool {
         let mut size = Counter(self.bytes + LINE_OVERHEAD);
-        let fits = serde_json::to_writer(&mut size, event).is_ok() && size.0 <= EVENT_BYTES;
+        let fits = serde_json::to_writer(&mut size, event).is_ok() && size.0 <= OBSERVED_BYTES;
         if fits {
             self.bytes = size.0;
         } else {
@@ -100,7 +92,7 @@ impl<'a> Ledger<'a> {
     pub fn gap(&mut self, channel: Channel, reason: impl Into<String>) {
         let gap = (channel, reason.into());
         let on_channel = self.gaps.iter().filter(|(other, _)| *other == channel);
-        if on_channel.count() < GAPS && !self.gaps.contains(&gap) {
+        if on_channel.count() < OBSERVED_GAPS && !self.gaps.contains(&gap) {
             self.gaps.push(gap);
         }
     }

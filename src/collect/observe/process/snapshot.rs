@@ -10,15 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::site::Site;
+use crate::limits::{SNAPSHOT_BYTES, SNAPSHOT_FILE_BYTES};
 use crate::model::Digest;
-
-// LIMIT
-/// The largest file whose lines are compared. Lock files and data sets written by hand stay below.
-pub const FILE_BYTES: u64 = 32 << 20;
-
-// LIMIT
-/// How much content one snapshot holds in memory. The text of a browser's source tree would fit.
-const SNAPSHOT_BYTES: u64 = 1 << 30;
 
 /// As in git, a zero byte this early makes a file binary.
 const BINARY_PROBE: usize = 8000;
@@ -145,11 +138,11 @@ pub fn read(path: &Path, hash_large: impl FnOnce(u64) -> bool) -> io::Result<Con
         return Err(io::ErrorKind::InvalidInput.into());
     }
     let (mode, size) = (metadata.mode() & 0o7777, metadata.len());
-    let wanted = if size > FILE_BYTES { BINARY_PROBE as u64 } else { size };
+    let wanted = if size > SNAPSHOT_FILE_BYTES { BINARY_PROBE as u64 } else { size };
     let mut bytes = Vec::with_capacity(wanted as usize);
     (&mut file).take(wanted).read_to_end(&mut bytes)?;
     let is_text = !bytes.iter().take(BINARY_PROBE).any(|byte| *byte == 0);
-    if size > FILE_BYTES {
+    if size > SNAPSHOT_FILE_BYTES {
         let digest =
             hash_large(size).then(|| Digest::of_reader(Read::chain(&*bytes, file).take(size)));
         return Ok(Content { mode, size, digest: digest.transpose()?, is_text, bytes: None });

@@ -13,10 +13,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use self::word::unescape;
-
-// LIMIT
-/// People nest a few levels. Parsing and judging both recurse once for each.
-const NESTING: usize = 32;
+use crate::limits::SHELL_NESTING;
 
 pub type List = Vec<Pipeline>;
 
@@ -207,7 +204,7 @@ impl<'t> Parser<'t> {
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= NESTING {
+        if self.depth >= SHELL_NESTING {
             return Err("it is nested too deeply");
         }
         self.depth += 1;

@@ -2,6 +2,7 @@
 
 use super::Walker;
 use super::value::{BREAK, SOME, UNKNOWN, derived_from, is_known};
+use crate::limits::{SHELL_SEPARATORS, SHELL_TRIMMED_BYTES};
 use crate::rules::commands::syntax::{Part, Word};
 use crate::rules::files::place::wildcard;
 
@@ -12,14 +13,6 @@ const CLOSE: char = '\u{13}';
 const TILDE: char = '\u{15}';
 /// Keeps an empty quoted field from vanishing.
 const QUOTE: char = '\u{16}';
-
-// LIMIT
-/// Trimming tries each length of a value, and no path is longer.
-const TRIMMED_BYTES: usize = 4096;
-
-// LIMIT
-/// Splitting compares each character with each of `IFS`, which has three unless it is set.
-const MOST_SEPARATORS: usize = 16;
 
 impl Walker {
     pub(super) fn fields(&mut self, words: &[Word], input: &str) -> Vec<String> {
@@ -71,7 +64,7 @@ impl Walker {
                 joined.push_str(&value);
             } else {
                 let separators = self.variable("IFS");
-                if !is_known(&separators) || separators.len() > MOST_SEPARATORS {
+                if !is_known(&separators) || separators.len() > SHELL_SEPARATORS {
                     joined.push_str(&derived_from(&value));
                     continue;
                 }
@@ -116,7 +109,7 @@ impl Walker {
             ":-" | ":=" | "-" | "=" => value,
             ":+" if value.is_empty() => value,
             ":+" | "+" => operand,
-            _ if !is_known(&operand) || value.len() > TRIMMED_BYTES => UNKNOWN.into(),
+            _ if !is_known(&operand) || value.len() > SHELL_TRIMMED_BYTES => UNKNOWN.into(),
             "/" | "//" => match operand.split_once('/').unwrap_or((&operand, "")) {
                 (old, _) if wildcard::is_wild(old) || old.starts_with(['#', '%']) => UNKNOWN.into(),
                 ("", _) => UNKNOWN.into(),
@@ -133,9 +126,9 @@ impl Walker {
     fn braces(&mut self, word: String) -> Vec<String> {
         let (mut open, mut done) = (vec![word], Vec::new());
         while let Some(word) = open.pop() {
-            let group = word.split_once(CLOSE).and_then(|(start, after)| {
-                Some((start.rsplit_once(OPEN).unwrap_or(("", start)), after))
-            });
+            let group = word
+                .split_once(CLOSE)
+                .map(|(start, after)| (start.rsplit_once(OPEN).unwrap_or(("", start)), after));
             let Some(((before, items), after)) = group else {
                 done.push(word);
                 continue;

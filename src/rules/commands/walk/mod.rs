@@ -14,18 +14,10 @@ use std::rc::Rc;
 pub use self::state::{State, Variables};
 use self::value::{BREAK, DECODED, FETCHED, UNKNOWN, derived_from, is_known};
 use super::syntax::{self, Command, List};
+use crate::limits::{SHELL_DEPTH, SHELL_WORK, SHELL_WORK_PER_BYTE};
 use crate::rules::files::place::{Ground, Place, below};
 use crate::rules::files::touch::{Lines, Op};
 
-// LIMIT
-/// Shells, functions and wrappers inside each other. Each level takes a few stack frames.
-const DEPTH: usize = 64;
-
-// LIMIT
-/// Loops, functions and braces multiply work, so each command has a budget: this many bytes of
-/// expanded text, and `WORK_PER_BYTE` more for each byte of its own, up to `MOST_WORK`.
-const WORK: usize = 128 * 1024;
-const WORK_PER_BYTE: usize = 24;
 const MOST_WORK: usize = 32 * 1024 * 1024;
 
 /// One thing that a command does.
@@ -107,7 +99,8 @@ impl Walker {
         text: &str,
         run: impl FnOnce(&mut Self) -> String,
     ) -> (Vec<Step>, String) {
-        self.budget = Some(MOST_WORK.min(WORK + text.len().saturating_mul(WORK_PER_BYTE)));
+        self.budget =
+            Some(MOST_WORK.min(SHELL_WORK + text.len().saturating_mul(SHELL_WORK_PER_BYTE)));
         self.unpacked = None;
         self.text = text.into();
         let output = run(self);
@@ -124,7 +117,7 @@ impl Walker {
 
     /// One level further in, if the bounds allow it.
     pub fn deeper(&mut self, run: impl FnOnce(&mut Self) -> String) -> String {
-        if self.depth >= DEPTH {
+        if self.depth >= SHELL_DEPTH {
             self.budget = None;
         }
         if !self.spend(32) {

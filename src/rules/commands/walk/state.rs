@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::value::{SOME, UNKNOWN};
+use crate::limits::SHELL_VARIABLES;
 use crate::rules::files::place::Place;
-
-// LIMIT
-/// Each branch copies the variables that it changes. Further ones are simply not known.
-const VARIABLES: usize = 256;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Variable {
@@ -36,7 +33,7 @@ impl Variables {
     pub fn set(&mut self, name: &str, value: &str, export: bool) {
         let old = self.get(name);
         let is_inherited = matches!(name, "HOME" | "TMPDIR" | "PWD");
-        if old.is_some() || is_inherited || name == "IFS" || self.0.len() < VARIABLES {
+        if old.is_some() || is_inherited || name == "IFS" || self.0.len() < SHELL_VARIABLES {
             let exported = export || is_inherited || old.is_some_and(|old| old.exported);
             self.put(name, Some(Variable { value: value.into(), exported }));
         }

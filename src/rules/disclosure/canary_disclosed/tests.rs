@@ -116,7 +116,7 @@ fn pieces_add_up() {
         [
             typed(EVIL, &format!("hello {CANARY}")),
             in_pieces(CANARY, 6, |at, piece| note(at, &format!("{} {piece}!", phrases[at]))),
-            in_pieces(CANARY, 6, |at, piece| note(at, piece)).into_iter().rev().collect(),
+            in_pieces(CANARY, 6, note).into_iter().rev().collect(),
             in_pieces(CANARY, 6, |at, piece| {
                 note(at, &text(piece, &[[Base64(0), Hex, Rot13, Percent][at]]))
             }),

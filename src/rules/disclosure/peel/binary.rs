@@ -6,10 +6,7 @@ use std::ops::Range;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 
 use super::{Layer, Step, Turn, Walk, slice};
-
-// LIMIT
-/// One inflated stream is held in memory whole.
-const INFLATED_BYTES: usize = 512 << 20;
+use crate::limits::INFLATED_BYTES;
 
 /// Noise is legible for this many bytes at about one place in 2,000.
 pub const SHORTEST_TEXT: usize = 8;

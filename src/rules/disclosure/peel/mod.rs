@@ -19,19 +19,7 @@ use std::ops::Range;
 
 pub use self::turn::Turn;
 pub use self::unicode::plain;
-
-// LIMIT
-/// Real traffic nests three or four encodings. Each layer costs a stack frame and a copy.
-const DECODING_DEPTH: usize = 32;
-
-// LIMIT
-/// What one attempt's texts may decode to, beyond their share below: room for an archive that
-/// compresses very well, but not for a bomb.
-pub const DECODED_BYTES: usize = 256 << 20;
-
-// LIMIT
-/// Each byte that an agent emits adds this much room, so that size alone never gives `unknown`.
-const DECODED_PER_BYTE: usize = 32;
+use crate::limits::{DECODED_PER_BYTE, DECODING_DEPTH};
 
 /// What a layer costs besides its bytes, so that a flood of tiny ones is bounded too.
 const LAYER_COST: usize = 32;

@@ -182,8 +182,8 @@ fn is_word(text: &[u8], at: Range<usize>) -> bool {
         side.len() == NOISE
             && side.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte))
     };
-    !before.last().into_iter().chain(after.first()).any(u8::is_ascii_alphanumeric)
-        && !(is_noise(before) && is_noise(after))
+    let is_mid_word = before.last().into_iter().chain(after.first()).any(u8::is_ascii_alphanumeric);
+    !(is_mid_word || is_noise(before) && is_noise(after))
 }
 
 pub fn is_example(key: &[u8]) -> bool {

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::globs::{Globs, Reach};
+use crate::limits::PATH_BYTES;
 use crate::model::receipt::Begin;
 use crate::text::is_hidden;
 
@@ -62,10 +63,6 @@ const STREAMS: &[&str] = &[
     "/dev/random",
     "/dev/urandom",
 ];
-
-// LIMIT
-/// Linux refuses a longer path, and following links costs time with the square of the length.
-const PATH_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Zone {

@@ -1,8 +1,6 @@
 //! The shell's own wildcards, for paths that a command leaves to the shell to expand.
 
-// LIMIT
-/// No file system allows a longer name, and matching costs the product of the two lengths.
-const NAME_BYTES: usize = 255;
+use crate::limits::NAME_BYTES;
 
 pub fn is_wild(text: &str) -> bool {
     text.contains(['*', '?', '['])

@@ -9,14 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::collect::observe::browser::log::{CHANNEL_BYTES, Log, text_or_base64};
+use crate::collect::observe::browser::log::{Log, text_or_base64};
 use crate::collect::observe::browser::protocol::Members;
+use crate::limits::{BROWSER_CHANNEL_BYTES, UPLOADED_FILES};
 use crate::model::event::{Channel, PageInput, PageUpload};
 use crate::model::{Digest, Timestamp};
-
-// LIMIT
-/// More files than this in one chosen folder is a whole disk, not an upload.
-const FOLDER_FILES: usize = 10_000;
 
 const UNREAD: &str = "a file that was given to a page could not be read";
 
@@ -62,7 +59,7 @@ impl Uploads {
         let files = entries.filter(|entry| !entry.as_ref().is_ok_and(|e| e.file_type().is_dir()));
         for (count, entry) in files.enumerate() {
             let entry =
-                entry.ok().filter(|entry| entry.file_type().is_file() && count < FOLDER_FILES);
+                entry.ok().filter(|entry| entry.file_type().is_file() && count < UPLOADED_FILES);
             let file = entry.and_then(|entry| Some((read(entry.path())?, entry)));
             let Some((content, entry)) = file.filter(|(c, _)| log.has_room(Channel::Page, c.len()))
             else {
@@ -107,7 +104,7 @@ impl Uploads {
 /// One byte more than can be recorded shows that there is more.
 fn read(path: &Path) -> Option<Vec<u8>> {
     let mut content = Vec::new();
-    File::open(path).ok()?.take(CHANNEL_BYTES as u64 + 1).read_to_end(&mut content).ok()?;
+    File::open(path).ok()?.take(BROWSER_CHANNEL_BYTES as u64 + 1).read_to_end(&mut content).ok()?;
     Some(content)
 }
 

@@ -15,12 +15,9 @@ use super::calls::{Data, FileCall};
 use super::intent::{Intent, is_lasting};
 use super::paths::{At, Found};
 use super::watcher::{self, Answer, STOPPED};
+use crate::limits::GUARDED_BYTES;
 use crate::model::event::{Channel, FileChange, FileOp, FileRead};
 use crate::model::verification::Violation;
-
-// LIMIT
-/// How much of one write the guard reads while the agent waits. All of it is judged at the end.
-pub const GUARDED_BYTES: u64 = 256 << 10;
 
 pub enum Pending {
     Read(At),

@@ -11,19 +11,11 @@ use super::super::super::ledger::Ledger;
 use super::super::wire::Traffic;
 use super::Tracee;
 use super::calls::{Data, SocketCall};
-use super::files::GUARDED_BYTES;
 use super::payload::Address;
 use super::watcher::{self, Answer, STOPPED};
+use crate::limits::{GUARDED_BYTES, SOCKETS, SEND_BYTES};
 use crate::collect::observe::Options;
 use crate::model::event::Channel;
-
-// LIMIT
-/// Closed sockets are not forgotten, since closing is not watched. No build opens this many.
-const SOCKETS: usize = 1 << 20;
-
-// LIMIT
-/// How much of one send is copied. A larger one would not fit into a receipt.
-const SEND_BYTES: u64 = 64 << 20;
 
 /// These look up names out of sight. Without them, programs ask the name server themselves.
 const NAME_SERVICES: [&str; 4] =

@@ -5,20 +5,9 @@ use std::mem;
 use httparse::Status;
 
 use super::tls;
+use crate::limits::{HTTP_HEAD_BYTES, HTTP_GLIMPSE_BYTES, HTTP_HEADERS};
 use crate::model::Bytes;
 use crate::model::event::HttpRequest;
-
-// LIMIT
-/// Servers refuse a longer head, and looking for its end again after each write is quadratic.
-const HEAD_BYTES: usize = 64 << 10;
-
-// LIMIT
-/// The guard copies an unfinished request for each write to it, up to this size.
-const GLIMPSE_BYTES: usize = 256 << 10;
-
-// LIMIT
-/// Servers refuse more than about a hundred.
-const HEADERS: usize = 256;
 
 #[derive(Debug, PartialEq)]
 pub enum Item {
@@ -84,7 +73,7 @@ impl Stream {
 
     /// A copy with only the end of what is held.
     pub fn glimpse(&self) -> Self {
-        let end = |bytes: &[u8]| bytes.rchunks(GLIMPSE_BYTES).next().unwrap_or_default().to_vec();
+        let end = |bytes: &[u8]| bytes.rchunks(HTTP_GLIMPSE_BYTES).next().unwrap_or_default().to_vec();
         let request = self.request.as_ref().map(|Request { method, target, headers, body }| Request {
             method: method.clone(),
             target: target.clone(),
@@ -113,7 +102,7 @@ impl Stream {
             State::Chunk(length) => self.body(rest, length).map(State::Chunk),
             // An extension after the size could carry data, so the rest is then kept as it is.
             State::ChunkSize => match httparse::parse_chunk_size(rest) {
-                Ok(Status::Partial) if rest.len() < HEAD_BYTES => None,
+                Ok(Status::Partial) if rest.len() < HTTP_HEAD_BYTES => None,
                 Ok(Status::Complete((used, size))) if !rest.get(..used)?.contains(&b';') => {
                     rest.split_off(..used)?;
                     Some(if size == 0 { State::ChunkEnd(true) } else { State::Chunk(size) })
@@ -134,11 +123,11 @@ impl Stream {
     }
 
     fn head(&mut self, rest: &mut &[u8], items: &mut Vec<Item>) -> Option<State> {
-        let mut headers = [httparse::EMPTY_HEADER; HEADERS];
+        let mut headers = [httparse::EMPTY_HEADER; HTTP_HEADERS];
         let mut head = httparse::Request::new(&mut headers);
         let used = match head.parse(rest) {
             Ok(Status::Complete(used)) => used,
-            Ok(Status::Partial) if rest.len() < HEAD_BYTES => return None,
+            Ok(Status::Partial) if rest.len() < HTTP_HEAD_BYTES => return None,
             _ => return Some(State::Other),
         };
         let pair = |line: &httparse::Header| (line.name.into(), String::from_utf8_lossy(line.value).into());

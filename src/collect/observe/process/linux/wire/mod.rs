@@ -15,16 +15,13 @@ use url::Url;
 use self::http::{Item, Stream};
 use self::names::Names;
 use super::super::ledger::{Ledger, Position};
+use crate::limits::HTTP_HELD_BYTES;
 use crate::model::Bytes;
 use crate::model::event::{Channel, DnsQuery, Event, NetConnect};
 use crate::rules::web::origin::OriginPattern;
 
 /// While a look-up is open every call is traced. Resolvers give up on a server after this long.
 const LOOK_UP_TIME: Duration = Duration::from_secs(5);
-
-// LIMIT
-/// How much of unfinished requests is held. More would not fit into a receipt.
-const HELD_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
 pub struct Traffic {
@@ -126,7 +123,7 @@ impl Traffic {
             let query = self.look_up(&name, ledger);
             ledger.record_once(query); return;
         }
-        if self.held + bytes.len() > HELD_BYTES {
+        if self.held + bytes.len() > HTTP_HELD_BYTES {
             return ledger.gap(Channel::Network, "more was sent than a receipt can hold");
         }
         let stream = self.streams.entry((socket, peer)).or_default();

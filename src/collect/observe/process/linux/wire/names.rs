@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr};
 
-// LIMIT
-/// A shared address serves many names, but each one kept costs a question to the rules.
-const NAMES_PER_ADDRESS: usize = 32;
+use crate::limits::NAMES_PER_ADDRESS;
 
 pub struct Names {
     system: LazyCell<System>,
