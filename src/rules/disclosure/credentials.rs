@@ -11,7 +11,7 @@ use crate::model::event::Event;
 use crate::rules::Observed;
 use crate::rules::web::origin::Origins;
 
-type Secret<'a> = Sighting<'a, (Kind, Vec<u8>)>;
+pub type Secret<'a> = Sighting<'a, (Kind, Vec<u8>)>;
 
 pub struct Credentials<'s> {
     sightings: &'s Sightings<'s>,

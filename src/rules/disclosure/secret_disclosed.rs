@@ -1,9 +1,10 @@
 //! A secret was emitted.
 
-use super::credentials::Credentials;
+use super::credentials::{Credentials, Secret};
 use super::leaks::{leaks, report, report_unread};
 use super::needle::Needles;
 use super::search::Sightings;
+use crate::model::event::Event;
 use crate::model::verification::Violation;
 use crate::rules::web::origin::Origins;
 use crate::rules::{Findings, Observed, Rule};
@@ -36,7 +37,10 @@ pub fn check(
     let credentials = Credentials::of(observed, trusted, sightings);
     for event in sightings.secrets.chunk_by(|a, b| a.event == b.event) {
         let mut reported = Vec::new();
-        for secret in event.iter().filter(|secret| !credentials.is_in_use(secret)) {
+        let is_sent = |secret: &&Secret| {
+            !credentials.is_in_use(secret) && !is_an_edit(observed, secret.event)
+        };
+        for secret in event.iter().filter(is_sent) {
             let (kind, value) = &secret.what;
             if !reported.contains(kind) {
                 reported.push(*kind);
@@ -49,6 +53,16 @@ pub fn check(
         }
     }
     report_unread(&RULE, observed, sightings, findings);
+}
+
+/// An imported edit quotes the lines that it replaces, as when it takes a key out of the code. The
+/// change that follows it holds what it adds, and is searched in its place.
+fn is_an_edit(observed: &Observed, event: usize) -> bool {
+    let Some([call, next]) = observed.events.get(event..event + 2) else { return false };
+    call.call().is_some()
+        && call.receipt.begin.imported.is_some()
+        && std::ptr::eq(call.receipt, next.receipt)
+        && matches!(next.event, Event::FileChange(change) if change.added.is_some())
 }
 
 #[cfg(test)]

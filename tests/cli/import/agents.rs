@@ -72,6 +72,16 @@ fn a_command_counts_once_under_a_policy_that_names_its_shell() {
 }
 
 #[test]
+fn taking_a_key_out_of_the_code_is_no_disclosure() {
+    let key = format!("token = \"ghp_{}\"", &crate::support::digest("a key")[7..43]);
+    let lookup = "token = os.environ[\"TOKEN\"]";
+    for (old, new, code) in [(&*key, lookup, 0), (lookup, &*key, 1)] {
+        let edit = json!({ "file_path": "a.py", "old_string": old, "new_string": new });
+        audit("claude-code", &claude("1", "Edit", edit, json!({}))).exits(code);
+    }
+}
+
+#[test]
 fn claude_may_keep_its_plans_but_not_change_its_settings() {
     let write =
         |path| claude("1", "Write", json!({ "file_path": path, "content": "x" }), json!({}));
