@@ -3,12 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Attempt, Confinement};
-use crate::cli::output;
-use crate::collect::Evidence;
 use crate::collect::observe::browser;
 use crate::error::Result;
-use crate::text::count;
-use crate::trust::PrivateKey;
 
 /// Give an agent a fresh Chromium, and record its navigations, requests and typing
 ///
@@ -31,19 +27,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<u8> {
-        let Self { attempt, chromium, confinement } = self;
-        let evidence = Evidence::open(&attempt.into)?;
-        let key = PrivateKey::load(&attempt.key)?;
-        let job = attempt.job(&evidence, confinement)?;
-        let slot = job.slot;
-        let recording = browser::observe(job, chromium.as_deref())?;
-        let receipt = evidence.add_receipt(&attempt.observer, slot, recording, &key)?;
-        for gap in &receipt.end.gaps {
-            output::warning(format_args!("a gap in the {} channel: {}", gap.channel, gap.reason));
-        }
-        let (events, outcome) = (count(receipt.end.events, "event"), receipt.end.outcome);
-        let path = evidence.root.join(receipt.path());
-        output::note(format_args!("signed {} ({events}, {outcome})", path.display()));
-        Ok(0)
+        self.attempt
+            .observe(self.confinement, |job| browser::observe(job, self.chromium.as_deref()))
     }
 }

@@ -9,11 +9,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::output;
-use crate::collect::Evidence;
+use super::output;
 use crate::collect::observe::{Cancel, Guard, Job, Notice, Options, Output};
+use crate::collect::{Evidence, Recording};
 use crate::error::Result;
 use crate::model::Id;
 use crate::model::plan::Slot;
+use crate::text::count;
+use crate::trust::PrivateKey;
 
 /// Watch one attempt of a live agent, and sign what it did
 #[derive(clap::Args)]
@@ -73,6 +76,25 @@ struct Attempt {
 }
 
 impl Attempt {
+    /// Runs the attempt under `observer`, and signs what that saw. Returns the exit code.
+    fn observe(
+        &self,
+        confinement: Confinement,
+        observer: impl FnOnce(Job) -> Result<Recording>,
+    ) -> Result<u8> {
+        let (evidence, key) = (Evidence::open(&self.into)?, PrivateKey::load(&self.key)?);
+        let job = self.job(&evidence, confinement)?;
+        let slot = job.slot;
+        let receipt = evidence.add_receipt(&self.observer, slot, observer(job)?, &key)?;
+        for gap in &receipt.end.gaps {
+            output::warning(format_args!("a gap in the {} channel: {}", gap.channel, gap.reason));
+        }
+        let (events, outcome) = (count(receipt.end.events, "event"), receipt.end.outcome);
+        let path = evidence.root.join(receipt.path());
+        output::note(format_args!("signed {} ({events}, {outcome})", path.display()));
+        Ok(0)
+    }
+
     /// The planned attempt, which must not have a receipt yet.
     fn slot<'a>(&self, evidence: &'a Evidence) -> Result<Slot<'a>> {
         let slot = evidence.slot(&self.observer, &self.agent, &self.case, self.trial)?;
