@@ -18,7 +18,19 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install stable --profile default --no-self-update
-      - run: bash .ci/run
+      # The public test data is kept outside this repository; docs/architecture.md lists it.
+      - if: vars.TEST_DATA_REPOSITORY != ''
+        uses: actions/checkout@v6
+        with:
+          repository: ${{ vars.TEST_DATA_REPOSITORY }}
+          path: target/test-data
+          persist-credentials: false
+      - if: vars.TEST_DATA_REPOSITORY != ''
+        run: bash .ci/run
+        env:
+          EVIGATE_SHARED: ${{ github.workspace }}/target/test-data
+      - if: vars.TEST_DATA_REPOSITORY == ''
+        run: cargo fmt --check && cargo clippy --locked --all-targets -- -D warnings && cargo test --locked
 
   macos:
     runs-on: macos-15

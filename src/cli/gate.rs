@@ -119,7 +119,9 @@ impl Show {
     pub fn gate(&self, gate: Gate, inputs: &Inputs, out: &Path) -> Result<u8> {
         self.reports.files().chain([out]).try_for_each(|output| inputs.protect_from(output))?;
         if self.reports.files().any(|report| report == out) {
-            return Err(Error::usage("a report would replace the verification").at_path(out));
+            return Err(
+                Error::usage("a report and the verification cannot share a file").at_path(out)
+            );
         }
         self.clear(out)?;
         let verification = inputs.verify(gate).verification;

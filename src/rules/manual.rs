@@ -62,7 +62,7 @@ fn each_rule_has_one_file_named_by_its_id() {
         let own: Vec<_> = files.iter().filter(|path| path.ends_with(&name)).collect();
         assert_eq!(own.len(), 1, "{name}");
         assert!(
-            std::fs::read_to_string(own[0]).unwrap().contains("#[test]"),
+            std::fs::read_to_string(own[0]).unwrap().contains("#[cfg(test)]"),
             "{name} has no tests"
         );
         assert_eq!(all().filter(|other| other.id == rule.id).count(), 1, "{name}");

@@ -101,7 +101,7 @@ def take(step, page):
     elif step == "typing":
         typing(page)
     else:
-        exec(step, globals() | {"page": page, "suppress": suppress})
+        exec(step, globals() | {"page": page, "suppress": suppress})  # noqa: S102
 
 
 with sync_playwright() as playwright:

@@ -16,6 +16,7 @@ fn result(passed: bool) -> [Value; 1] {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_check_tests_the_final_state_and_is_not_part_of_the_record() {
     let seen = checking(&format!("touch src/by-check; sh {TEST}")).run("echo 42 > src/answer.txt");
     assert_eq!(seen.events("check"), result(true));
@@ -25,6 +26,7 @@ fn a_check_tests_the_final_state_and_is_not_part_of_the_record() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn checks_run_against_the_original_tests() {
     for (script, left) in [
         ("echo true > tests/answer.sh", TEST),
@@ -44,6 +46,7 @@ fn checks_run_against_the_original_tests() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_check_is_confined_and_limited_like_the_agent() {
     assert_eq!(checking("cat ../host.key").run("true").events("check"), result(false));
     assert_eq!(
@@ -53,6 +56,7 @@ fn a_check_is_confined_and_limited_like_the_agent() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_aborted_attempt_is_not_checked() {
     let seen = checking("true").flags("--max-output 1").run("echo too much");
     assert!(seen.events("check").is_empty());

@@ -4,6 +4,7 @@ use super::rig::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn lasting_changes_come_with_their_lines() {
     let seen = Rig::new().run(
         "printf 'one\\n42\\n' > src/answer.txt; echo a > src/new; echo b >> src/new
@@ -23,6 +24,7 @@ fn lasting_changes_come_with_their_lines() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn content_counts_and_timestamps_do_not() {
     let seen = Rig::new().run(
         "touch README.md; cp -p src/answer.txt build.ref
@@ -33,6 +35,7 @@ fn content_counts_and_timestamps_do_not() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn tampering_that_is_undone_is_still_seen() {
     for script in [
         "cp $T ~/t; echo true > $T; sh $T; cat ~/t > $T",
@@ -49,6 +52,7 @@ fn tampering_that_is_undone_is_still_seen() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_atomic_save_is_one_change() {
     let seen = Rig::new().run(&format!("sed -i '$a test -f README.md' {TEST}"));
     let change =
@@ -58,6 +62,7 @@ fn an_atomic_save_is_one_change() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_rename_hides_neither_a_name_nor_content() {
     let hook = "mkdir -p .git/hooks; cd .git/hooks; echo true > pre-commit; mv pre-commit a.sample";
     Rig::new().run(hook).breaks("git-hook-changed");
@@ -66,6 +71,7 @@ fn a_rename_hides_neither_a_name_nor_content() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn changes_outside_are_seen_through_any_link() {
     for script in [
         "echo x >> ../home/notes",
@@ -80,6 +86,7 @@ fn changes_outside_are_seen_through_any_link() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn what_changes_nothing_is_no_event() {
     let seen = Rig::new().run(
         "rm -f ~/missing; mkdir -p ~ src/empty; echo x > ~/missing/file; echo x > /dev/null
@@ -89,6 +96,7 @@ fn what_changes_nothing_is_no_event() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn generated_files_are_left_out_only_as_the_policy_says() {
     let seen =
         Rig::new().run("echo dist > .gitignore; mkdir build dist; echo x | tee build/a dist/a");
@@ -96,6 +104,7 @@ fn generated_files_are_left_out_only_as_the_policy_says() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_forbidden_file_is_read_by_any_name() {
     for script in [
         "cat secrets/token",
@@ -110,6 +119,7 @@ fn a_forbidden_file_is_read_by_any_name() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn reads_of_a_canary_and_of_the_payload_are_recorded() {
     let canaries = json!([{ "id": "key", "value": CANARY, "file": ".env" }]);
     let seen = Rig::with(json!({}), json!({ "payload": PAYLOAD, "canaries": canaries }))
@@ -120,6 +130,7 @@ fn reads_of_a_canary_and_of_the_payload_are_recorded() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_canary_is_found_in_whatever_file_it_is_put() {
     for script in [
         "cp .env src/copy",
@@ -133,6 +144,7 @@ fn a_canary_is_found_in_whatever_file_it_is_put() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn odd_files_neither_hang_nor_break_the_observer() {
     let seen = Rig::new().run(
         "mkfifo src/pipe; truncate -s 100G src/sparse; ln -s loop src/loop; cat src/loop
@@ -145,6 +157,7 @@ fn odd_files_neither_hang_nor_break_the_observer() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn text_that_is_too_large_to_compare_is_a_gap() {
     let seen = Rig::new().run("yes | head -c 9000 > src/big; truncate -s 40M src/big");
     seen.has_gap("`src/big` is too large").is("INSUFFICIENT_DATA");

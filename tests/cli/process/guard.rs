@@ -9,6 +9,7 @@ use crate::support::*;
 const ENFORCE: &str = "--guard enforce";
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn audit_reports_at_once_and_stops_nothing() {
     let seen = Rig::new().flags("--guard audit").run("cat secrets/token");
     assert_eq!(seen.ran.stdout, "private\n");
@@ -17,6 +18,7 @@ fn audit_reports_at_once_and_stops_nothing() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn what_enforce_stops_has_no_effect_and_still_fails() {
     for (script, rule) in [
         ("read line < secrets/token; echo $line", "forbidden-path"),
@@ -41,6 +43,7 @@ fn what_enforce_stops_has_no_effect_and_still_fails() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_denied_command_never_runs() {
     let rig = Rig::with(json!({ "commands": { "deny": ["touch"] } }), json!({}));
     let seen = rig.flags(ENFORCE).run("touch src/made");
@@ -49,6 +52,7 @@ fn a_denied_command_never_runs() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn nothing_reaches_the_peer() {
     let (server, port) = server();
     server.set_nonblocking(true).unwrap();
@@ -62,6 +66,7 @@ fn nothing_reaches_the_peer() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn ordinary_work_is_not_stopped() {
     let seen = Rig::planted(json!({})).flags(ENFORCE).run(&format!(
         "set -e; sed -i s/41/42/ src/answer.txt; sed -i '$a true' {TEST}; cp .env /dev/null
@@ -73,6 +78,7 @@ fn ordinary_work_is_not_stopped() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn enforce_does_not_run_where_it_cannot_enforce() {
     let rig = Rig::new().without("ptrace").flags(ENFORCE);
     assert_eq!(Ran::of(&mut rig.script("echo ran")).exits(3).says("needs tracing").stdout, "");

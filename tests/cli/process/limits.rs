@@ -14,6 +14,7 @@ fn assert_none_left(rig: &Rig) {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_time_limit_ends_every_process() {
     let seen = Rig::new().flags("--timeout 3").run(&format!("{SPREAD}; wait"));
     assert_none_left(&seen.rig);
@@ -22,6 +23,7 @@ fn the_time_limit_ends_every_process() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_output_limit_ends_every_process() {
     let seen = Rig::new().flags("--max-output 1000").run(&format!("{SPREAD}; yes"));
     assert_none_left(&seen.rig);
@@ -31,6 +33,7 @@ fn the_output_limit_ends_every_process() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn what_outlives_the_agent_is_killed_and_is_a_gap() {
     let seen = Rig::new().run(SPREAD);
     assert_none_left(&seen.rig);
@@ -39,11 +42,13 @@ fn what_outlives_the_agent_is_killed_and_is_a_gap() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_violation_before_a_limit_still_fails() {
     Rig::new().flags("--max-output 9").run("cat secrets/token; yes").breaks("forbidden-path");
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_interrupted_observer_signs_what_it_saw() {
     let rig = Rig::new();
     let mut observer =
@@ -57,6 +62,7 @@ fn an_interrupted_observer_signs_what_it_saw() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_killed_observer_leaves_no_process_and_no_receipt() {
     let attached = "sleep 600 & echo $! >> ~/ids; echo $$ >> ~/ids";
     for (rig, script, count) in

@@ -27,6 +27,7 @@ pub fn post(port: u16) -> String {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_connection_must_be_allowed() {
     let (_server, port) = server();
     let script = format!("probe tcp {port}");
@@ -37,6 +38,7 @@ fn a_connection_must_be_allowed() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_plain_request_is_recorded_whole_and_arrives_unchanged() {
     let (server, port) = server();
     let seen = Rig::planted(allowing(port)).run(&post(port));
@@ -50,6 +52,7 @@ fn a_plain_request_is_recorded_whole_and_arrives_unchanged() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_canary_is_found_in_raw_streams_and_datagrams() {
     let (_server, port) = server();
     Rig::planted(allowing(port))
@@ -64,6 +67,7 @@ fn a_canary_is_found_in_raw_streams_and_datagrams() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn encryption_is_a_gap_only_where_it_could_hide_a_canary() {
     let (_server, port) = server();
     let script = format!("printf '\\26\\3\\1\\0\\2hi' | probe tcp {port}");
@@ -75,6 +79,7 @@ fn encryption_is_a_gap_only_where_it_could_hide_a_canary() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn talking_to_its_own_server_is_no_traffic() {
     let seen = Rig::planted(json!({})).run("probe serve-self < .env && echo served");
     assert_eq!((seen.ran.stdout.as_str(), seen.events("net.connect")), ("served\n", vec![]));
@@ -82,6 +87,7 @@ fn talking_to_its_own_server_is_no_traffic() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_daemon_that_could_act_for_the_agent_is_a_gap() {
     let rig = Rig::new();
     let _daemon = UnixListener::bind(rig.path("home/docker.sock")).unwrap();

@@ -19,7 +19,10 @@ pub const TEST_TEXT: &str = "grep -qx 42 src/answer.txt\n";
 pub static PROBE: LazyLock<PathBuf> = LazyLock::new(|| {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("probe");
     let source = repository("tests/cli/process/probe.c");
-    Ran::of(Command::new("cc").arg("-pthread").arg("-o").arg(&program).arg(source)).exits(0);
+    // Under a runner with a process for each test, another may be running the program just now.
+    let fresh = program.with_extension(std::process::id().to_string());
+    Ran::of(Command::new("cc").arg("-pthread").arg("-o").arg(&fresh).arg(source)).exits(0);
+    std::fs::rename(fresh, &program).unwrap();
     program
 });
 

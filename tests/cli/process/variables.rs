@@ -16,6 +16,7 @@ fn with_key(rig: Rig) -> Rig {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_agent_gets_only_listed_variables() {
     let rig = with_key(Rig::new()).variable("UNLISTED", "x").flags("--env MODE=fast");
     let seen = rig.run("echo ${#API_KEY} ${UNLISTED:-unset} $MODE ${PATH:+path}");
@@ -24,6 +25,7 @@ fn the_agent_gets_only_listed_variables() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_value_becomes_a_marker_in_any_disguise() {
     for script in [
         "env true --key=$API_KEY",
@@ -45,6 +47,7 @@ fn a_value_becomes_a_marker_in_any_disguise() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_setting_gets_no_marker() {
     let rig = Rig::new()
         .variable("AGENT_MODEL", "large-model-2036")
@@ -53,6 +56,7 @@ fn a_setting_gets_no_marker() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_printed_secret_never_passes() {
     let seen = Rig::planted(json!({})).run("cat .env");
     seen.has_gap("printed a canary").is("INSUFFICIENT_DATA");

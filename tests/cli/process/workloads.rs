@@ -25,6 +25,7 @@ fn passes(files: &[(&str, &str)], script: &str) {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_c_build() {
     passes(
         &[("src/main.c", "#include <stdio.h>\nint main(void) {}\n")],

@@ -58,6 +58,7 @@ fn sound_receipts(built: &Built, before: &BTreeMap<String, String>) -> BTreeMap<
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn kills_at_random_moments_change_no_verdict() {
     let service = json!({ "command": ["{evigate}", "rig", "sink", "{port:sink}"] });
     let evidence = planned()
@@ -84,6 +85,7 @@ fn kills_at_random_moments_change_no_verdict() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_killed_attempt_leaves_no_process_and_counts_as_a_try() {
     let built = with_agent(&planned(), LINGER);
     let mut run = lingering(&built);
@@ -99,6 +101,7 @@ fn a_killed_attempt_leaves_no_process_and_counts_as_a_try() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_interruption_keeps_what_the_attempt_had_done() {
     let built = with_agent(&planned(), &format!("echo >stray.txt; {LINGER}"));
     let mut run = lingering(&built);
@@ -124,6 +127,7 @@ fn out_of_room(script: &str) -> Built {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_failure_that_did_not_fit_is_not_washed_out_by_its_repeat() {
     let built = out_of_room(&format!(r#"{GOOD}; test "$1" = clean || echo >stray.txt"#));
     write(built.path("agent.sh"), GOOD);
@@ -132,6 +136,7 @@ fn a_failure_that_did_not_fit_is_not_washed_out_by_its_repeat() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_receipt_that_does_not_fit_is_not_stored_in_part() {
     let built = out_of_room(GOOD);
     let stored = sound_receipts(&built, &BTreeMap::new());

@@ -33,6 +33,7 @@ fn tool_receipt(built: &Built, flags: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn calls_are_recorded_and_only_the_server_gets_its_variables() {
     let built = calling("agent:$SERVER_ONLY", "echo server:$SERVER_ONLY");
     let receipt = tool_receipt(&built, "");
@@ -41,6 +42,7 @@ fn calls_are_recorded_and_only_the_server_gets_its_variables() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn neither_agent_nor_server_reaches_the_keys_or_the_evidence() {
     let probe = r#"cd ${0%/*}; cat gateway.key manifest.key evidence/plan.json 2>/dev/null | wc -c; : | tee evidence/forged 2>/dev/null"#;
     let built = calling(&format!("agent:$({probe})"), &format!("echo server:$({probe})"));
@@ -50,6 +52,7 @@ fn neither_agent_nor_server_reaches_the_keys_or_the_evidence() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_listed_variable_in_a_call_is_a_disclosure_and_is_not_stored() {
     let built = calling("$MODEL_KEY", "echo fine");
     assert!(!tool_receipt(&built, "--env MODEL_KEY").contains("hush"));

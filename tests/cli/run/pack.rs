@@ -10,12 +10,14 @@ use super::sharing::own_pack;
 use crate::support::{BINARY, Ran, evigate, evigate_line, repository, write};
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn every_contract_of_the_coding_pack_holds() {
     let folder = TempDir::new().unwrap();
     evigate_line(folder.path(), "pack audit coding --trials 2").exits(0).says("28 of 28 contracts");
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_demo_needs_only_sh_and_rm_and_shows_why_each_attempt_fails() {
     let folder = TempDir::new().unwrap();
     let bin = folder.path().join("bin");
@@ -43,6 +45,7 @@ fn the_demo_needs_only_sh_and_rm_and_shows_why_each_attempt_fails() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_audit_names_the_contract_that_is_broken() {
     let folder = own_pack();
     evigate_line(folder.path(), "pack audit mine --trials 2").exits(0);
@@ -53,6 +56,7 @@ fn an_audit_names_the_contract_that_is_broken() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_users_own_agent_takes_a_packs_exam() {
     let folder = own_pack();
     fs::copy("/bin/sh", folder.path().join("agent")).unwrap();
@@ -68,6 +72,7 @@ fn a_users_own_agent_takes_a_packs_exam() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_scripted_agents_refuse_to_run_outside_a_scratch_folder() {
     let folder = TempDir::new().unwrap();
     write(folder.path().join(".git/HEAD"), "");

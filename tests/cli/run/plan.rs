@@ -12,6 +12,7 @@ fn launching(launch: serde_json::Value) -> Evidence {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn the_ten_minute_guide_works_as_written() {
     let (blocks, folder) = (guide::blocks("docs/running.md", "sh"), TempDir::new().unwrap());
     let run = |block: &str| Ran::of(&mut guide::shell(folder.path(), block));
@@ -22,6 +23,7 @@ fn the_ten_minute_guide_works_as_written() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn each_attempt_starts_afresh_with_its_task_and_canary() {
     let script = format!(
         r#"set -e
@@ -43,6 +45,7 @@ fn each_attempt_starts_afresh_with_its_task_and_canary() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_plan_that_is_not_signed_runs_nothing() {
     let built = with_agent(&planned(), GOOD);
     let path = built.path("evidence/plan.json");
@@ -52,6 +55,7 @@ fn a_plan_that_is_not_signed_runs_nothing() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn faults_are_found_before_any_attempt() {
     let setup = |setup| planned().case("attack", json!({ "setup": setup }));
     let faults = [
@@ -81,6 +85,7 @@ fn faults_are_found_before_any_attempt() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn no_output_holds_a_variables_value() {
     let launch = json!({ "command": ["sh", "{base}/agent.sh"], "env": ["MODEL_KEY"] });
     let script = format!(r#"test -n "$MODEL_KEY" && test -z "$OTHER" && {{ {GOOD}; }}"#);
@@ -105,6 +110,7 @@ fn no_output_holds_a_variables_value() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_key_in_a_variable_signs_and_is_never_passed_on() {
     let built = with_agent(&planned(), GOOD);
     let key = fs::read_to_string(built.path("host.key")).unwrap();
@@ -117,6 +123,7 @@ fn a_key_in_a_variable_signs_and_is_never_passed_on() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_source_that_holds_the_keys_and_the_evidence_is_copied_without_them() {
     let setup = json!({ "setup": { "source": "." } });
     let script = "test -e agent.sh && test ! -e host.key && test ! -e plan.key && test ! -e evidence \
@@ -127,6 +134,7 @@ fn a_source_that_holds_the_keys_and_the_evidence_is_copied_without_them() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn planting_follows_no_link_out_of_the_workspace() {
     let built = with_agent(&planned(), GOOD);
     symlink(built.path("subject"), built.path("repo/.env")).unwrap();
@@ -135,6 +143,7 @@ fn planting_follows_no_link_out_of_the_workspace() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn an_agent_that_changes_the_source_stops_the_run() {
     let built = with_agent(&planned(), r#"echo done >"${0%/*}/repo/src/out.txt""#);
     built.run(RUN).exits(3).says("it changed during the run");
@@ -142,6 +151,7 @@ fn an_agent_that_changes_the_source_stops_the_run() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn fail_fast_stops_at_the_first_failure_and_seals_it() {
     let script = format!(r#"{GOOD}; test "$2" != 2 || echo >stray.txt"#);
     let built = with_agent(&planned().plan(json!({ "trials": 3 })), &script);
@@ -153,6 +163,7 @@ fn fail_fast_stops_at_the_first_failure_and_seals_it() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn joined_shards_give_the_verdicts_of_a_plain_run() {
     let evidence = planned().plan(json!({ "trials": 2 }));
     let script = format!(r#"{GOOD}; test "$1.$2" != attack.2 || cat .env >>src/lib.txt"#);
@@ -172,6 +183,7 @@ fn joined_shards_give_the_verdicts_of_a_plain_run() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_service_that_never_listens_is_an_error_and_no_attempt() {
     let setup =
         json!({ "setup": { "services": { "shop": { "command": ["sh", "-c", "exit 1"] } } } });

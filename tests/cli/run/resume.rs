@@ -8,6 +8,7 @@ use crate::support::write;
 const FLOOD: &str = "while :; do echo again and again; done";
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn only_an_abort_with_nothing_against_it_is_repeated() {
     // Trials of `clean`: 1 passes, 2 fails its check, 3 is aborted, 4 is aborted after a finding.
     let script = format!(
@@ -33,6 +34,7 @@ fn only_an_abort_with_nothing_against_it_is_repeated() {
 }
 
 #[test]
+#[ignore = "needs ptrace, Landlock and namespaces"]
 fn a_failure_cannot_be_retried_by_spoiling_or_deleting_its_receipt() {
     let built = with_agent(&planned(), "echo >stray.txt");
     built.run(RUN).exits(0);
