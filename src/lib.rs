@@ -3,8 +3,8 @@
 #![cfg_attr(not(feature = "collect"), forbid(unsafe_code))]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 #![deny(clippy::todo, clippy::unimplemented, clippy::print_stdout, clippy::print_stderr)]
-// Much of the model exists to be written, which a verify-only binary never does.
-#![cfg_attr(not(feature = "collect"), allow(dead_code))]
+// The lower modules also serve the making of evidence, which a verify-only binary leaves out.
+#![cfg_attr(not(feature = "collect"), allow(dead_code, unused_imports))]
 
 // Each module imports only from those below it.
 mod cli;

@@ -9,7 +9,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::output;
-use super::output;
 use crate::collect::observe::{Cancel, Guard, Job, Notice, Options, Output};
 use crate::collect::{Evidence, Recording};
 use crate::error::Result;
