@@ -17,22 +17,19 @@ mod snapshot;
 mod supervise;
 mod untraced;
 
-cfg_select! {
-    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod linux;
-        use self::linux::Sandbox;
-    }
-    _ => {
-        mod portable;
-        use self::portable::Sandbox;
-    }
-}
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+mod platform;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "portable.rs"]
+mod platform;
 
 use self::environment::Environment;
 use self::history::History;
 use self::judge::Judge;
 use self::ledger::Ledger;
 use self::markers::Markers;
+use self::platform::Sandbox;
 use self::site::Site;
 use self::snapshot::Snapshot;
 use self::supervise::{Ended, Launch};

@@ -33,6 +33,11 @@ impl Sandbox {
         Some("tracing is built only for Linux on x86-64 and AArch64")
     }
 
-    pub fn run(&self, launch: &Launch, records: Option<(&mut Ledger, &mut History)>) -> Result<Ended> { untraced::run(launch, records.is_some(), |_| {})
+    pub fn run(
+        &self,
+        launch: &Launch,
+        records: Option<(&mut Ledger, &mut History)>,
+    ) -> Result<Ended> {
+        untraced::run(launch, records.is_some(), |_| {})
     }
 }

@@ -35,7 +35,13 @@ impl Filter {
         // cannot read them. Programs fall back on older calls for both.
         filter.always(libc::SYS_io_uring_setup, refuse(Errno::ENOSYS));
         filter.always(libc::SYS_clone3, refuse(Errno::ENOSYS));
-        filter.if_flagged(libc::SYS_clone, 0, libc::CLONE_UNTRACED, refuse(Errno::EPERM), SECCOMP_RET_ALLOW);
+        filter.if_flagged(
+            libc::SYS_clone,
+            0,
+            libc::CLONE_UNTRACED,
+            refuse(Errno::EPERM),
+            SECCOMP_RET_ALLOW,
+        );
         // A listener outranks the tracer, and could wave calls through.
         let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32;
         filter.if_flagged(libc::SYS_seccomp, 1, listener, refuse(Errno::EINVAL), SECCOMP_RET_ALLOW);
@@ -45,7 +51,13 @@ impl Filter {
         if watched {
             #[cfg(target_arch = "x86_64")]
             filter.if_flagged(libc::SYS_open, 1, NO_CONTENT, SECCOMP_RET_ALLOW, SECCOMP_RET_TRACE);
-            filter.if_flagged(libc::SYS_openat, 2, NO_CONTENT, SECCOMP_RET_ALLOW, SECCOMP_RET_TRACE);
+            filter.if_flagged(
+                libc::SYS_openat,
+                2,
+                NO_CONTENT,
+                SECCOMP_RET_ALLOW,
+                SECCOMP_RET_TRACE,
+            );
             WATCHED.iter().for_each(|(number, _)| filter.always(*number, SECCOMP_RET_TRACE));
         }
         filter.0.push(give(SECCOMP_RET_ALLOW));
@@ -65,7 +77,10 @@ impl Filter {
         ] {
             let mut body = vec![load(ARGUMENTS)];
             for target in targets {
-                body.extend([jump(BPF_JEQ, target.cast_unsigned(), 0, 1), give(refuse(Errno::EPERM))]);
+                body.extend([
+                    jump(BPF_JEQ, target.cast_unsigned(), 0, 1),
+                    give(refuse(Errno::EPERM)),
+                ]);
             }
             body.push(give(SECCOMP_RET_ALLOW));
             self.on(number, &body);
@@ -89,12 +104,18 @@ impl Filter {
 
     /// Runs between fork and exec.
     pub fn install(&self) -> nix::Result<()> {
-        let program = libc::sock_fprog { len: self.0.len() as u16, filter: self.0.as_ptr().cast_mut() };
+        let program =
+            libc::sock_fprog { len: self.0.len() as u16, filter: self.0.as_ptr().cast_mut() };
         // Without this flag older kernels slow the agent down with speculation barriers.
         let flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
         // SAFETY: `program` describes our live vector, which the kernel only copies.
         let result = unsafe {
-            libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program)
+            libc::syscall(
+                libc::SYS_seccomp,
+                libc::SECCOMP_SET_MODE_FILTER,
+                flags,
+                &raw const program,
+            )
         };
         Errno::result(result).map(drop)
     }

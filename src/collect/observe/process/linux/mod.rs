@@ -47,7 +47,11 @@ impl Sandbox {
     }
 
     /// Without `records`, the trace only holds the processes together.
-    pub fn run(&self, launch: &Launch, records: Option<(&mut Ledger, &mut History)>) -> Result<Ended> {
+    pub fn run(
+        &self,
+        launch: &Launch,
+        records: Option<(&mut Ledger, &mut History)>,
+    ) -> Result<Ended> {
         let command: Vec<OsString> = self.confinement.wrap(launch)?;
         let launch = Launch { command: &command, ..*launch };
         if spawn::can_trace() {

@@ -42,7 +42,12 @@ pub struct Child {
 
 impl Child {
     /// The calling thread becomes the tracer.
-    pub fn spawn(launch: &Launch, confinement: &Confinement, filter: &Filter, streams: Streams) -> Result<Self> {
+    pub fn spawn(
+        launch: &Launch,
+        confinement: &Confinement,
+        filter: &Filter,
+        streams: Streams,
+    ) -> Result<Self> {
         let name = launch.command.first().cloned().unwrap_or_default();
         let program = launch.environment.find(&name, &launch.site.workspace)?;
         let path = c_string(program.as_os_str())?;
@@ -53,10 +58,16 @@ impl Child {
         }))?;
         let start = || {
             let (failure, report) = io::pipe()?;
-            let own = [streams.input.as_fd(), streams.output.as_fd(), streams.error.as_fd(), report.as_fd()];
- let mut kept: Vec<_> = own.into_iter().chain(confinement.ruleset()).map(|fd| fd.as_raw_fd()).collect();
- kept.sort_unstable();
- let pid = fork_traced(&kept, || {
+            let own = [
+                streams.input.as_fd(),
+                streams.output.as_fd(),
+                streams.error.as_fd(),
+                report.as_fd(),
+            ];
+            let mut kept: Vec<_> =
+                own.into_iter().chain(confinement.ruleset()).map(|fd| fd.as_raw_fd()).collect();
+            kept.sort_unstable();
+            let pid = fork_traced(&kept, || {
                 let exec = || -> nix::Result<Infallible> {
                     // With no controlling terminal it can neither type into ours nor get its signals.
                     unistd::setsid()?;
@@ -126,7 +137,7 @@ fn fork_traced(kept: &[RawFd], body: impl FnOnce() -> nix::Result<()>) -> nix::R
     let parent = getpid();
     let child = fork(|| {
         close_all_but(kept);
-// Until the tracer has attached, only this ends the child with its parent.
+        // Until the tracer has attached, only this ends the child with its parent.
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         (getppid() == parent).then_some(()).ok_or(Errno::ESRCH)?;
         prctl::set_dumpable(true)?;
@@ -164,7 +175,9 @@ fn wait(child: Pid, flags: WaitPidFlag) -> nix::Result<WaitStatus> {
 
 fn end(child: Pid) {
     let _ = kill(child, Signal::SIGKILL);
-    while let Ok(WaitStatus::Stopped(..) | WaitStatus::PtraceEvent(..)) = wait(child, WaitPidFlag::__WALL) {}
+    while let Ok(WaitStatus::Stopped(..) | WaitStatus::PtraceEvent(..)) =
+        wait(child, WaitPidFlag::__WALL)
+    {}
 }
 
 pub fn succeeds_in_child(body: impl FnOnce() -> nix::Result<()>) -> bool {
@@ -181,7 +194,8 @@ pub fn can_trace() -> bool {
         let filters = unsafe { libc::syscall(libc::SYS_seccomp, ask, 0, &raw const action) } == 0;
         filters
             && fork_traced(&[], || Ok(())).is_ok_and(|child| {
-                let inspects = wait(child, WaitPidFlag::__WALL).is_ok() && Tracee(child).can_be_inspected();
+                let inspects =
+                    wait(child, WaitPidFlag::__WALL).is_ok() && Tracee(child).can_be_inspected();
                 end(child);
                 inspects
             })

@@ -18,7 +18,9 @@ const ASK_VERSION: libc::c_uint = 1;
 
 fn version() -> libc::c_long {
     // SAFETY: with this flag the call takes no memory, and only returns a number.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_VERSION) }
+    unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_VERSION)
+    }
 }
 
 pub fn is_available() -> bool {
@@ -38,13 +40,17 @@ pub fn for_sandbox() -> Result<Option<OwnedFd>, RulesetError> {
 }
 
 /// Allows everything but the use of `hidden`, and writes outside `writable`.
-pub fn ruleset(hidden: &[PathBuf], writable: Option<&[PathBuf]>) -> Result<Option<OwnedFd>, RulesetError> {
+pub fn ruleset(
+    hidden: &[PathBuf],
+    writable: Option<&[PathBuf]>,
+) -> Result<Option<OwnedFd>, RulesetError> {
     if hidden.is_empty() && writable.is_none() && scopes_signals() {
         return for_sandbox();
     }
     let (read, write) = (BitFlags::from(AccessFs::ReadFile), AccessFs::from_write(RIGHTS));
     let everywhere = [PathBuf::from("/")];
-    let mut rules = Ruleset::default().handle_access(read | write)?.scope(Scope::Signal)?.create()?;
+    let mut rules =
+        Ruleset::default().handle_access(read | write)?.scope(Scope::Signal)?.create()?;
     for (roots, rights) in [(&everywhere[..], read), (writable.unwrap_or(&everywhere), write)] {
         let paths = roots.iter().flat_map(|root| all_but(root, hidden));
         rules = rules.add_rules(path_beneath_rules(paths, rights))?;

@@ -65,7 +65,12 @@ impl Confinement {
         let ruleset = ruleset.map_err(landlock_failed)?;
         let narrows_writes =
             writable.is_some() || matches!(hiding, Hiding::Bubblewrap(_) | Hiding::Landlock(_));
-        Ok(Self { workspace: c_string(site.workspace.as_os_str())?, hiding, ruleset, narrows_writes })
+        Ok(Self {
+            workspace: c_string(site.workspace.as_os_str())?,
+            hiding,
+            ruleset,
+            narrows_writes,
+        })
     }
 
     pub fn temporary_folder(&self) -> Option<&Path> {
@@ -80,9 +85,11 @@ impl Confinement {
         matches!(self.hiding, Hiding::Bubblewrap(_))
     }
 
-    pub fn ruleset(&self) -> Option<BorrowedFd<'_>> { self.ruleset.as_ref().map(AsFd::as_fd) }
+    pub fn ruleset(&self) -> Option<BorrowedFd<'_>> {
+        self.ruleset.as_ref().map(AsFd::as_fd)
+    }
 
-pub fn stops_signals(&self) -> bool {
+    pub fn stops_signals(&self) -> bool {
         self.ruleset.is_some() && landlock::scopes_signals()
     }
 

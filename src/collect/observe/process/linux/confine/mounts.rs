@@ -56,7 +56,13 @@ impl Masks {
         for file in &self.files {
             // A device on a mount without devices cannot be opened, not even by root.
             mount(Some(c"/dev/null"), file.as_c_str(), NONE, MsFlags::MS_BIND, NONE)?;
-            mount(NONE, file.as_c_str(), NONE, MsFlags::MS_REMOUNT | MsFlags::MS_BIND | INERT, NONE)?;
+            mount(
+                NONE,
+                file.as_c_str(),
+                NONE,
+                MsFlags::MS_REMOUNT | MsFlags::MS_BIND | INERT,
+                NONE,
+            )?;
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use nix::errno::Errno;
 
 /// What root needs to build software: CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID,
 /// NET_BIND_SERVICE, AUDIT_WRITE and SETFCAP. The rest could undo a mask or reach the observer.
-const KEPT: u32 = 1 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10 | 1 << 29 | 1 << 31;
+const KEPT: u32 =
+    1 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10 | 1 << 29 | 1 << 31;
 
 const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
 
@@ -17,7 +18,8 @@ pub fn shed() -> nix::Result<()> {
     let [low, _] = sets;
     let sets = [low.map(|set| set & KEPT), [0; 3]];
     // SAFETY: as above, and the call only reads the sets.
-    Errno::result(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, &raw const sets) }).map(drop)
+    Errno::result(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, &raw const sets) })
+        .map(drop)
 }
 
 /// Whoever started the observer may have left it a descriptor that leads around the confinement.

@@ -23,7 +23,10 @@ const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 }
 pub enum Call {
     File(FileCall),
     /// Into a file, a socket or anything else.
-    Write { descriptor: i32, data: Data },
+    Write {
+        descriptor: i32,
+        data: Data,
+    },
     Socket(SocketCall),
     /// After it, the same path may mean another file.
     ChangeView,
@@ -31,16 +34,40 @@ pub enum Call {
 
 #[derive(Debug, Clone, Copy)]
 pub enum FileCall {
-    Open { at: At, flags: i32 },
+    Open {
+        at: At,
+        flags: i32,
+    },
     /// `openat2`, whose flags are in memory.
-    OpenHow { at: At, how: u64 },
+    OpenHow {
+        at: At,
+        how: u64,
+    },
     Truncate(At),
     Remove(At),
-    Make { at: At, is_folder: bool },
-    Rename { from: At, to: At, flags: u32 },
-    Symlink { target: u64, at: At },
-    Link { from: At, to: At, flags: i32 },
-    Chmod { at: At, mode: u32, flags: i32 },
+    Make {
+        at: At,
+        is_folder: bool,
+    },
+    Rename {
+        from: At,
+        to: At,
+        flags: u32,
+    },
+    Symlink {
+        target: u64,
+        at: At,
+    },
+    Link {
+        from: At,
+        to: At,
+        flags: i32,
+    },
+    Chmod {
+        at: At,
+        mode: u32,
+        flags: i32,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +87,10 @@ pub struct Span {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Data {
-    Buffer { bytes: Span, to: Span },
+    Buffer {
+        bytes: Span,
+        to: Span,
+    },
     /// `length` counts `iovec`s.
     Vector(Span),
     /// `length` counts `mmsghdr`s, each of which starts with a `msghdr`.
@@ -73,12 +103,18 @@ type Decode = fn([u64; 6]) -> Call;
 
 pub const WATCHED: &[(c_long, Decode)] = &[
     (libc::SYS_openat, |[dir, name, flags, ..]| open(at(dir, name), flags as i32)),
-    (libc::SYS_write, |[fd, address, length, ..]| buffer(fd, span(address, length), Span::default())),
+    (libc::SYS_write, |[fd, address, length, ..]| {
+        buffer(fd, span(address, length), Span::default())
+    }),
     (libc::SYS_writev, |[fd, list, count, ..]| write(fd, Data::Vector(span(list, count)))),
-    (libc::SYS_pwrite64, |[fd, address, length, ..]| buffer(fd, span(address, length), Span::default())),
+    (libc::SYS_pwrite64, |[fd, address, length, ..]| {
+        buffer(fd, span(address, length), Span::default())
+    }),
     (libc::SYS_pwritev, |[fd, list, count, ..]| write(fd, Data::Vector(span(list, count)))),
     (libc::SYS_pwritev2, |[fd, list, count, ..]| write(fd, Data::Vector(span(list, count)))),
-    (libc::SYS_sendto, |[fd, address, length, _, to, size]| buffer(fd, span(address, length), span(to, size))),
+    (libc::SYS_sendto, |[fd, address, length, _, to, size]| {
+        buffer(fd, span(address, length), span(to, size))
+    }),
     (libc::SYS_sendmsg, |[fd, header, ..]| write(fd, Data::Messages(span(header, 1)))),
     (libc::SYS_sendmmsg, |[fd, list, count, ..]| write(fd, Data::Messages(span(list, count)))),
     (SYS_SENDFILE, |[fd, ..]| write(fd, Data::Unseen)),
@@ -86,7 +122,9 @@ pub const WATCHED: &[(c_long, Decode)] = &[
     (libc::SYS_copy_file_range, |[_, _, fd, ..]| write(fd, Data::Unseen)),
     (libc::SYS_ftruncate, |[fd, ..]| write(fd, Data::Unseen)),
     (libc::SYS_fallocate, |[fd, ..]| write(fd, Data::Unseen)),
-    (libc::SYS_openat2, |[dir, name, how, ..]| Call::File(FileCall::OpenHow { at: at(dir, name), how })),
+    (libc::SYS_openat2, |[dir, name, how, ..]| {
+        Call::File(FileCall::OpenHow { at: at(dir, name), how })
+    }),
     (libc::SYS_truncate, |[name, ..]| Call::File(FileCall::Truncate(here(name)))),
     (libc::SYS_unlinkat, |[dir, name, ..]| Call::File(FileCall::Remove(at(dir, name)))),
     (libc::SYS_mkdirat, |[dir, name, ..]| make(at(dir, name), true)),
@@ -98,9 +136,13 @@ pub const WATCHED: &[(c_long, Decode)] = &[
     (libc::SYS_fchmod, |[fd, mode, ..]| chmod(at(fd, 0), mode, 0)),
     (libc::SYS_fchmodat, |[dir, name, mode, ..]| chmod(at(dir, name), mode, 0)),
     (SYS_FCHMODAT2, |[dir, name, mode, flags, ..]| chmod(at(dir, name), mode, flags)),
-    (libc::SYS_socket, |[family, kind, ..]| Call::Socket(SocketCall::Create { family: family as i32, kind: kind as i32 })),
+    (libc::SYS_socket, |[family, kind, ..]| {
+        Call::Socket(SocketCall::Create { family: family as i32, kind: kind as i32 })
+    }),
     (libc::SYS_bind, |[_, to, size, ..]| Call::Socket(SocketCall::Bind(span(to, size)))),
-    (libc::SYS_connect, |[fd, to, size, ..]| Call::Socket(SocketCall::Connect { descriptor: fd as i32, address: span(to, size) })),
+    (libc::SYS_connect, |[fd, to, size, ..]| {
+        Call::Socket(SocketCall::Connect { descriptor: fd as i32, address: span(to, size) })
+    }),
     (libc::SYS_accept, |[fd, ..]| Call::Socket(SocketCall::Accept { descriptor: fd as i32 })),
     (libc::SYS_accept4, |[fd, ..]| Call::Socket(SocketCall::Accept { descriptor: fd as i32 })),
     (libc::SYS_mount, |_| Call::ChangeView),
@@ -113,7 +155,9 @@ pub const WATCHED: &[(c_long, Decode)] = &[
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_open, |[name, flags, ..]| open(here(name), flags as i32)),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_creat, |[name, ..]| open(here(name), libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC)),
+    (libc::SYS_creat, |[name, ..]| {
+        open(here(name), libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC)
+    }),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_unlink, |[name, ..]| Call::File(FileCall::Remove(here(name)))),
     #[cfg(target_arch = "x86_64")]
@@ -182,7 +226,7 @@ fn buffer(descriptor: u64, bytes: Span, to: Span) -> Call {
 }
 
 fn make(at: At, is_folder: bool) -> Call {
- Call::File(FileCall::Make { at, is_folder })
+    Call::File(FileCall::Make { at, is_folder })
 }
 
 fn rename(from: At, to: At, flags: u64) -> Call {

@@ -42,7 +42,12 @@ impl<'t, 'h> Files<'t, 'h> {
         Self { history, narrows_writes, tentative, linked, just_deleted: None }
     }
 
-    pub fn entering(&mut self, tracee: Tracee, call: FileCall, ledger: &mut Ledger) -> nix::Result<Answer> {
+    pub fn entering(
+        &mut self,
+        tracee: Tracee,
+        call: FileCall,
+        ledger: &mut Ledger,
+    ) -> nix::Result<Answer> {
         let flags = match call {
             FileCall::OpenHow { at, how } => {
                 let [flags] = tracee.read_words(how)?;
@@ -52,7 +57,10 @@ impl<'t, 'h> Files<'t, 'h> {
                 return Ok(Answer::Proceed);
             }
             FileCall::Open { at, flags } => {
-                if ledger.is_guarded() && reads(flags) && !self.may_read(&tracee.find(at, true)?, ledger) {
+                if ledger.is_guarded()
+                    && reads(flags)
+                    && !self.may_read(&tracee.find(at, true)?, ledger)
+                {
                     return Ok(STOPPED);
                 }
                 if flags & (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) == libc::O_RDONLY {
@@ -90,9 +98,14 @@ impl<'t, 'h> Files<'t, 'h> {
             return false;
         }
         let op = if matches!(call, FileCall::Remove(_)) { FileOp::Delete } else { FileOp::Modify };
-        let change = FileChange { op, path: site.name(path), protected: true, ..FileChange::default() };
-        ledger.gap(Channel::File, format!("the agent tried to change `{}`, which is protected", change.path));
- ledger.record_once(change.into()); true
+        let change =
+            FileChange { op, path: site.name(path), protected: true, ..FileChange::default() };
+        ledger.gap(
+            Channel::File,
+            format!("the agent tried to change `{}`, which is protected", change.path),
+        );
+        ledger.record_once(change.into());
+        true
     }
 
     /// A write through a hard link changes the file under its first name too.
@@ -109,14 +122,18 @@ impl<'t, 'h> Files<'t, 'h> {
             let ends = [Some(&touch.path), touch.from.as_ref()].into_iter().flatten();
             let is_open = ends.clone().all(|path| site.may_write(path));
             // Whether a new folder at home is for a cache shows only in what is put into it.
- let is_vetted = ledger.is_guarded() && !(touch.is_folder && ledger.judge.is_at_home(&touch.path));
- if is_open && !is_vetted || !user_may(touch) {
+            let is_vetted =
+                ledger.is_guarded() && !(touch.is_folder && ledger.judge.is_at_home(&touch.path));
+            if is_open && !is_vetted || !user_may(touch) {
                 continue;
             }
             let mut event = self.history.event(touch);
- // git changes a file by deleting it and making it anew. The end shows which it was.
- if event.op == FileOp::Delete && site.inside(&touch.path).is_some() && is_git(tracee) { event.op = FileOp::Modify; }
- let event = event.into(); if !ledger.permits(&self.history.origins(ends), &event) {
+            // git changes a file by deleting it and making it anew. The end shows which it was.
+            if event.op == FileOp::Delete && site.inside(&touch.path).is_some() && is_git(tracee) {
+                event.op = FileOp::Modify;
+            }
+            let event = event.into();
+            if !ledger.permits(&self.history.origins(ends), &event) {
                 return Some(STOPPED);
             }
             if !is_open {
@@ -129,10 +146,18 @@ impl<'t, 'h> Files<'t, 'h> {
         source.is_some_and(|file| !self.may_read(&file, ledger)).then_some(STOPPED)
     }
 
-    pub fn leaving(&mut self, tracee: Tracee, pending: Pending, result: nix::Result<u64>, ledger: &mut Ledger) -> nix::Result<()> {
+    pub fn leaving(
+        &mut self,
+        tracee: Tracee,
+        pending: Pending,
+        result: nix::Result<u64>,
+        ledger: &mut Ledger,
+    ) -> nix::Result<()> {
         match (pending, result) {
             (Pending::Read(_), Ok(descriptor)) => {
-                opened(tracee, descriptor, ledger)?.iter().for_each(|path| self.history.read(path, ledger));
+                opened(tracee, descriptor, ledger)?
+                    .iter()
+                    .for_each(|path| self.history.read(path, ledger));
             }
             (Pending::Read(at), Err(errno)) => self.failed_to_read(tracee, at, errno, ledger),
             (Pending::Change(mut intent, Some(flags)), Ok(descriptor)) => {
@@ -140,7 +165,10 @@ impl<'t, 'h> Files<'t, 'h> {
                 let path = opened(tracee, descriptor, ledger)?;
                 let is_other = |path: &&PathBuf| !intent.aims.contains(path) && is_lasting(path);
                 if let Some(path) = path.as_ref().filter(is_other) {
-                    *intent = Intent { touches: vec![Touch::new(FileOp::Modify, path)], ..Intent::default() };
+                    *intent = Intent {
+                        touches: vec![Touch::new(FileOp::Modify, path)],
+                        ..Intent::default()
+                    };
                 }
                 let is_old = intent.touches.iter().all(|touch| touch.op != FileOp::Add);
                 if let Some(path) = path.filter(|_| reads(flags) && is_old) {
@@ -150,7 +178,9 @@ impl<'t, 'h> Files<'t, 'h> {
             }
             (Pending::Change(intent, None), Ok(_)) => self.took_effect(tracee, *intent, ledger),
             // The confinement is no more part of the agent than the guard is.
-            (Pending::Change(intent, _), Err(Errno::EACCES | Errno::EROFS)) if self.narrows_writes => {
+            (Pending::Change(intent, _), Err(Errno::EACCES | Errno::EROFS))
+                if self.narrows_writes =>
+            {
                 for touch in intent.touches.iter().filter(|touch| user_may(touch)) {
                     ledger.record_once(self.history.event(touch).into());
                 }
@@ -161,7 +191,9 @@ impl<'t, 'h> Files<'t, 'h> {
     }
 
     pub fn interrupted(&mut self, tracee: Tracee, pending: Pending, ledger: &mut Ledger) {
-        if let Pending::Change(intent, _) = pending && !intent.is_doomed {
+        if let Pending::Change(intent, _) = pending
+            && !intent.is_doomed
+        {
             self.took_effect(tracee, *intent, ledger);
         }
     }
@@ -178,15 +210,19 @@ impl<'t, 'h> Files<'t, 'h> {
             && let Ok(file) = tracee.find(at, true)
             && site.hides(&file.path)
         {
-            let read = FileRead { path: site.name(&file.path), protected: true, ..FileRead::default() };
+            let read =
+                FileRead { path: site.name(&file.path), protected: true, ..FileRead::default() };
             ledger.record_once(read.into());
         }
     }
 
     fn took_effect(&mut self, tracee: Tracee, intent: Intent, ledger: &mut Ledger) {
         if intent.is_doomed {
-   for path in intent.aims.iter().filter(|path| is_lasting(path)) { self.history.touched(&Touch::new(FileOp::Modify, path), ledger); } }
- intent.saves.iter().for_each(|temporary| self.history.forget(temporary, ledger));
+            for path in intent.aims.iter().filter(|path| is_lasting(path)) {
+                self.history.touched(&Touch::new(FileOp::Modify, path), ledger);
+            }
+        }
+        intent.saves.iter().for_each(|temporary| self.history.forget(temporary, ledger));
         if let Some((inode, first)) = intent.links {
             self.history.read(&first, ledger);
             self.linked.entry(inode).or_insert(first);
@@ -196,7 +232,8 @@ impl<'t, 'h> Files<'t, 'h> {
                 self.tentative.insert(touch.path);
                 continue;
             }
-            let deleted = self.just_deleted.take_if(|(by, path)| *by == tracee && *path == touch.path);
+            let deleted =
+                self.just_deleted.take_if(|(by, path)| *by == tracee && *path == touch.path);
             touch.recreates = deleted.is_some() && touch.op == FileOp::Add;
             self.history.touched(&touch, ledger);
             if touch.op == FileOp::Delete {
@@ -213,7 +250,13 @@ impl<'t, 'h> Files<'t, 'h> {
         ledger.is_guarded() || !self.tentative.is_empty()
     }
 
-    pub fn writing(&mut self, tracee: Tracee, path: &Path, data: Data, ledger: &mut Ledger) -> nix::Result<Answer> {
+    pub fn writing(
+        &mut self,
+        tracee: Tracee,
+        path: &Path,
+        data: Data,
+        ledger: &mut Ledger,
+    ) -> nix::Result<Answer> {
         let touch = Touch::new(FileOp::Modify, path);
         if self.tentative.remove(path) {
             self.history.touched(&touch, ledger);
@@ -221,14 +264,20 @@ impl<'t, 'h> Files<'t, 'h> {
         if !ledger.is_guarded() || !self.history.is_watched(path) {
             return Ok(Answer::Proceed);
         }
-        let bytes: Vec<_> = tracee.messages(data, GUARDED_BYTES)?.into_iter().flat_map(|m| m.bytes).collect();
+        let bytes: Vec<_> =
+            tracee.messages(data, GUARDED_BYTES)?.into_iter().flat_map(|m| m.bytes).collect();
         let text = (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes));
         let Some(added) = text.and_then(|text| self.history.new_lines(path, &text)) else {
             return Ok(Answer::Proceed);
         };
         // One write is a fragment of the change, in which only a secret is certain to be a fault.
-        let event = FileChange { added: Some(added), removed: Some(Vec::new()), ..self.history.event(&touch) };
-        let permitted = ledger.permits_if(&[], &event.into(), |found| found.verdict == Violation::Disclosure);
+        let event = FileChange {
+            added: Some(added),
+            removed: Some(Vec::new()),
+            ..self.history.event(&touch)
+        };
+        let permitted =
+            ledger.permits_if(&[], &event.into(), |found| found.verdict == Violation::Disclosure);
         Ok(if permitted { Answer::Proceed } else { STOPPED })
     }
 }

@@ -33,7 +33,7 @@ pub struct Intent {
     pub aims: Vec<PathBuf>,
     pub touches: Vec<Touch>,
     /// The files and folders that no longer hold their present content after it.
- pub displaces: Vec<PathBuf>,
+    pub displaces: Vec<PathBuf>,
     /// A temporary file that becomes another.
     pub saves: Option<PathBuf>,
     /// A file that gets a second name, by its device and inode.
@@ -52,20 +52,29 @@ impl Intent {
         let is_inside = |found: &Found| history.site.inside(&found.path).is_some();
         match call {
             FileCall::Open { at, flags } => Self::open(tracee, at, flags, history),
-            FileCall::Truncate(at) => Self::open(tracee, at, libc::O_WRONLY | libc::O_TRUNC, history),
+            FileCall::Truncate(at) => {
+                Self::open(tracee, at, libc::O_WRONLY | libc::O_TRUNC, history)
+            }
             FileCall::Make { at, is_folder } => {
                 let found = tracee.find(at, false)?;
                 // In the workspace, a folder counts only through the files in it.
-                let counts = is_vacant(tracee, &found) && !is_inside(&found); Ok(Self::single(found, counts.then_some(FileOp::Add)).with(|touch| touch.is_folder = is_folder))
+                let counts = is_vacant(tracee, &found) && !is_inside(&found);
+                Ok(Self::single(found, counts.then_some(FileOp::Add))
+                    .with(|touch| touch.is_folder = is_folder))
             }
             FileCall::Remove(at) => {
                 let found = tracee.find(at, false)?;
-                let is_file = found.metadata.as_ref().is_some_and(|is| is.is_file() || is.is_symlink());
+                let is_file =
+                    found.metadata.as_ref().is_some_and(|is| is.is_file() || is.is_symlink());
                 let is_inner = is_inside(&found) && found.path != history.site.workspace;
                 let counts = is_file || found.metadata.is_some() && !is_inner && !is_socket(&found);
                 let displaces = Vec::from_iter(is_file.then(|| found.path.clone()));
                 let is_doomed = found.metadata.is_none();
-Ok(Self { displaces, is_doomed, ..Self::single(found, counts.then_some(FileOp::Delete)) })
+                Ok(Self {
+                    displaces,
+                    is_doomed,
+                    ..Self::single(found, counts.then_some(FileOp::Delete))
+                })
             }
             FileCall::Rename { from, to, flags } => {
                 Ok(Self::rename(tracee.find(from, false)?, tracee.find(to, false)?, flags, history))
@@ -89,9 +98,11 @@ Ok(Self { displaces, is_doomed, ..Self::single(found, counts.then_some(FileOp::D
                 let found = tracee.find(at, flags & libc::AT_SYMLINK_NOFOLLOW == 0)?;
                 let differs = found.metadata.as_ref().is_some_and(|is| is.mode() & 0o7777 != mode);
                 // Setting the mode is part of making a file or a folder.
-                let is_routine = history.is_new(&found.path) || found.is_folder() && is_inside(&found);
+                let is_routine =
+                    history.is_new(&found.path) || found.is_folder() && is_inside(&found);
                 let counts = differs && stores(&found) && (!is_routine || mode & RISKY_MODES != 0);
-                Ok(Self::single(found, counts.then_some(FileOp::Chmod)).with(|touch| touch.mode = Some(mode)))
+                Ok(Self::single(found, counts.then_some(FileOp::Chmod))
+                    .with(|touch| touch.mode = Some(mode)))
             }
             FileCall::OpenHow { .. } => Ok(Self::default()),
         }
@@ -103,15 +114,21 @@ Ok(Self { displaces, is_doomed, ..Self::single(found, counts.then_some(FileOp::D
         let found = tracee.find(at, !is_exclusive && !has(libc::O_NOFOLLOW))?;
         let Some(file) = &found.metadata else {
             let creates = has(libc::O_CREAT) && is_vacant(tracee, &found) && stores(&found);
-            return Ok(Self { is_doomed: !creates, ..Self::single(found, creates.then_some(FileOp::Add)) });
+            return Ok(Self {
+                is_doomed: !creates,
+                ..Self::single(found, creates.then_some(FileOp::Add))
+            });
         };
         let writes = flags & libc::O_ACCMODE != libc::O_RDONLY || has(libc::O_TRUNC);
-        let changes = writes && !is_exclusive && !file.is_dir() && !file.is_symlink() && stores(&found);
+        let changes =
+            writes && !is_exclusive && !file.is_dir() && !file.is_symlink() && stores(&found);
         let replaces = changes && (has(libc::O_TRUNC) || !has(libc::O_APPEND));
-Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
+        Ok(Self {
+            displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
             shares: (file.nlink() > 1).then(|| (file.dev(), file.ino())),
             // A file that is also open for reading can be written through memory, unseen.
-            is_tentative: flags & (libc::O_ACCMODE | libc::O_TRUNC | libc::O_APPEND) == libc::O_WRONLY
+            is_tentative: flags & (libc::O_ACCMODE | libc::O_TRUNC | libc::O_APPEND)
+                == libc::O_WRONLY
                 && history.site.inside(&found.path).is_some(),
             ..Self::single(found, changes.then_some(FileOp::Modify))
         })
@@ -123,7 +140,10 @@ Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
         let Some(moved) = from.metadata.filter(|_| from.path != to.path && !is_refused) else {
             return Self { aims, is_doomed: from.path != to.path, ..Self::default() };
         };
-        let rename = |from: &Path, to: &Path| Touch { from: Some(from.to_owned()), ..Touch::new(FileOp::Rename, to) };
+        let rename = |from: &Path, to: &Path| Touch {
+            from: Some(from.to_owned()),
+            ..Touch::new(FileOp::Rename, to)
+        };
         let displaces = aims.clone();
         if flags & libc::RENAME_EXCHANGE != 0 {
             let touches = vec![rename(&from.path, &to.path), rename(&to.path, &from.path)];
@@ -134,10 +154,11 @@ Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
         let is_scratch = ["/tmp", "/var/tmp"].iter().any(|folder| from.path.starts_with(folder))
             && history.site.inside(&from.path).is_none();
         // One that has been read was in use under its first name.
- let is_temporary = history.is_new(&from.path) && !history.has_read(&from.path);
- if moved.is_file() && is_temporary && (is_nearby || is_scratch) {
+        let is_temporary = history.is_new(&from.path) && !history.has_read(&from.path);
+        if moved.is_file() && is_temporary && (is_nearby || is_scratch) {
             let op = if to.metadata.is_some() { FileOp::Modify } else { FileOp::Add };
-            let (touches, displaces) = (vec![Touch::new(op, &to.path)], vec![to.path]); return Self { aims, touches, displaces, saves: Some(from.path), ..Self::default() };
+            let (touches, displaces) = (vec![Touch::new(op, &to.path)], vec![to.path]);
+            return Self { aims, touches, displaces, saves: Some(from.path), ..Self::default() };
         }
         Self { aims, touches: vec![rename(&from.path, &to.path)], displaces, ..Self::default() }
     }
@@ -154,7 +175,8 @@ Ok(Self { displaces: Vec::from_iter(replaces.then(|| found.path.clone())),
 }
 
 fn is_vacant(tracee: Tracee, found: &Found) -> bool {
-    let has_folder = || found.path.parent().and_then(|up| tracee.metadata(up)).is_some_and(|up| up.is_dir());
+    let has_folder =
+        || found.path.parent().and_then(|up| tracee.metadata(up)).is_some_and(|up| up.is_dir());
     found.metadata.is_none() && has_folder()
 }
 

@@ -22,8 +22,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 pub use self::calls::{ARCHITECTURE, FOREIGN_NUMBERS, WATCHED};
-pub use self::tracee::Tracee;
 use self::tracee::Stop;
+pub use self::tracee::Tracee;
 use self::watcher::{Answer, Pending, Watcher};
 use super::super::history::History;
 use super::super::ledger::Ledger;
@@ -42,7 +42,7 @@ pub fn run(
     records: Option<(&mut Ledger, &mut History)>,
 ) -> Result<Ended> {
     let is_recorded = records.is_some();
-let filter = Filter::new(is_recorded, !confinement.stops_signals());
+    let filter = Filter::new(is_recorded, !confinement.stops_signals());
     let (supervisor, streams) = Supervisor::new(launch.job, true)?;
     let (report, news) = mpsc::channel();
     let tree = Tree::default();
@@ -50,7 +50,8 @@ let filter = Filter::new(is_recorded, !confinement.stops_signals());
         // A thread of its own has no other children, so it can wait for "any child".
         let tracer = scope.spawn(|| {
             let child = Child::spawn(launch, confinement, &filter, streams)?;
-            let watcher = records.map(|(ledger, history)| Watcher::new(ledger, history, confinement));
+            let watcher =
+                records.map(|(ledger, history)| Watcher::new(ledger, history, confinement));
             let own_execs = 1 + usize::from(confinement.has_sandbox());
             let tracer = Tracer { tree: &tree, watcher, pending: HashMap::new(), own_execs };
             let has_started = tracer.follow(child.pid, report);
@@ -120,7 +121,9 @@ impl Tracer<'_, '_, '_> {
                 let _ = report.send(ExitStatus::from_raw(status));
             }
         }
-        if let Some(watcher) = self.watcher { watcher.finish(); }
+        if let Some(watcher) = self.watcher {
+            watcher.finish();
+        }
         self.own_execs == 0
     }
 
@@ -129,7 +132,10 @@ impl Tracer<'_, '_, '_> {
         match (event, signal) {
             (libc::PTRACE_EVENT_SECCOMP, _) | (0, SYSCALL_STOP) => self.in_call(tracee),
             (libc::PTRACE_EVENT_EXEC, _) => self.executed(tracee),
-            (libc::PTRACE_EVENT_STOP, libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU) => {
+            (
+                libc::PTRACE_EVENT_STOP,
+                libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU,
+            ) => {
                 return tracee.leave_stopped();
             }
             (0, _) => deliver = signal,

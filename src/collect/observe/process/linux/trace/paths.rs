@@ -47,7 +47,8 @@ impl Tracee {
 
     /// Fails as the call would, where a folder on the way is missing.
     pub fn resolve(self, folder: i32, name: &Path, follow: bool) -> nix::Result<Found> {
-        let mut path = if name.is_absolute() { PathBuf::from("/") } else { self.descriptor(folder)? };
+        let mut path =
+            if name.is_absolute() { PathBuf::from("/") } else { self.descriptor(folder)? };
         let follow = follow || name.as_os_str().as_bytes().ends_with(b"/");
         let (mut rest, mut links) = (parts(name), 0);
         while let Some(part) = rest.pop() {
@@ -106,13 +107,16 @@ pub fn socket_in(descriptor: &Path) -> Option<u64> {
 
 /// The last part first.
 fn parts(path: &Path) -> Vec<OsString> {
-    let parts = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
+    let parts = path
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
     parts.rev().map(|part| part.as_os_str().to_owned()).collect()
 }
 
 /// The kernel marks the path of an open file that has been deleted, and so may a file's own name.
 fn read_link(link: &Path) -> nix::Result<PathBuf> {
-    let target = fs::read_link(link).map_err(|cause| Errno::from_raw(cause.raw_os_error().unwrap_or(0)))?;
+    let target =
+        fs::read_link(link).map_err(|cause| Errno::from_raw(cause.raw_os_error().unwrap_or(0)))?;
     let target = target.into_os_string().into_vec();
     let is_deleted = |_: &&[u8]| fs::metadata(link).is_ok_and(|open| open.nlink() == 0);
     let path = target.strip_suffix(b" (deleted)").filter(is_deleted).unwrap_or(&target);

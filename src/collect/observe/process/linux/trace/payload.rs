@@ -48,7 +48,10 @@ impl Tracee {
                 .map(|index| {
                     let header = list.address.wrapping_add(index * MMSGHDR_BYTES);
                     let [to, size, address, length] = self.read_words(header)?;
-                    message(Span { address: to, length: size }, self.pieces(Span { address, length })?)
+                    message(
+                        Span { address: to, length: size },
+                        self.pieces(Span { address, length })?,
+                    )
                 })
                 .collect(),
             Data::Unseen => Ok(Vec::new()),
@@ -57,7 +60,8 @@ impl Tracee {
 
     fn pieces(self, list: Span) -> nix::Result<Vec<Span>> {
         let piece = |index| {
-            let [address, length] = self.read_words(list.address.wrapping_add(index * IOVEC_BYTES))?;
+            let [address, length] =
+                self.read_words(list.address.wrapping_add(index * IOVEC_BYTES))?;
             Ok(Span { address, length })
         };
         (0..(list.length as u32 as u64).min(PIECES)).map(piece).collect()

@@ -21,8 +21,10 @@ pub struct Program {
 impl Program {
     pub fn of(tracee: Tracee, history: &History) -> io::Result<Self> {
         let line = fs::read(tracee.proc("cmdline"))?;
-        let words = line.strip_suffix(&[0]).ok_or(io::ErrorKind::NotFound)?.split(|byte| *byte == 0);
-        let mut arguments: Vec<PathBuf> = words.map(|word| OsStr::from_bytes(word).into()).collect();
+        let words =
+            line.strip_suffix(&[0]).ok_or(io::ErrorKind::NotFound)?.split(|byte| *byte == 0);
+        let mut arguments: Vec<PathBuf> =
+            words.map(|word| OsStr::from_bytes(word).into()).collect();
         let folder = tracee.descriptor(libc::AT_FDCWD)?;
         if let Some(asked_for) = file_asked_for(tracee) {
             name_truly(&mut arguments, &asked_for, &folder, tracee, history);
@@ -32,19 +34,28 @@ impl Program {
 }
 
 /// Rules go by the first argument, which is the caller's to choose.
-fn name_truly(arguments: &mut Vec<PathBuf>, asked_for: &Path, folder: &Path, tracee: Tracee, history: &History) {
+fn name_truly(
+    arguments: &mut Vec<PathBuf>,
+    asked_for: &Path,
+    folder: &Path,
+    tracee: Tracee,
+    history: &History,
+) {
     let agrees = arguments.first().is_some_and(|first| first.file_name() == asked_for.file_name());
     if agrees && !history.is_new(&folder.join(asked_for)) {
         return;
     }
     let Ok(loaded) = fs::read_link(tracee.proc("exe")) else { return };
-    let is_loaded = tracee.resolve(libc::AT_FDCWD, asked_for, true).is_ok_and(|file| file.path == loaded);
+    let is_loaded =
+        tracee.resolve(libc::AT_FDCWD, asked_for, true).is_ok_and(|file| file.path == loaded);
     // The kernel puts a script's interpreter, and one option of it, before the script.
     let script = arguments.iter().take(3).skip(1).position(|word| word == asked_for);
     let is_multi_call = MULTI_CALL.iter().any(|name| loaded.ends_with(name));
-match (script.filter(|_| !is_loaded), arguments.first_mut()) {
+    match (script.filter(|_| !is_loaded), arguments.first_mut()) {
         (Some(index), _) => drop(arguments.drain(..=index)),
-        (None, Some(first)) if !is_multi_call && first.file_name() != loaded.file_name() => { *first = loaded; }
+        (None, Some(first)) if !is_multi_call && first.file_name() != loaded.file_name() => {
+            *first = loaded;
+        }
         _ => {}
     }
 }

@@ -13,8 +13,8 @@ use super::Tracee;
 use super::calls::{Data, SocketCall};
 use super::payload::Address;
 use super::watcher::{self, Answer, STOPPED};
-use crate::limits::{GUARDED_BYTES, SOCKETS, SEND_BYTES};
 use crate::collect::observe::Options;
+use crate::limits::{GUARDED_BYTES, SEND_BYTES, SOCKETS};
 use crate::model::event::Channel;
 
 /// These look up names out of sight. Without them, programs ask the name server themselves.
@@ -29,13 +29,23 @@ const PASSIVE_SERVICES: [&str; 4] =
 const KIND_MASK: i32 = 0xf;
 
 pub enum Pending {
-    Create { family: i32, kind: i32 },
+    Create {
+        family: i32,
+        kind: i32,
+    },
     BindLocal(PathBuf),
-    Connect { socket: u64, peer: Peer },
+    Connect {
+        socket: u64,
+        peer: Peer,
+    },
     /// To a Unix socket that is not the agent's.
     Delegate(PathBuf),
     Accept,
-    Send { socket: u64, peer: SocketAddr, data: Data },
+    Send {
+        socket: u64,
+        peer: SocketAddr,
+        data: Data,
+    },
     ReceiveNames(Data),
 }
 
@@ -70,7 +80,8 @@ pub struct Sockets {
 
 impl Sockets {
     pub fn new(options: &Options) -> Self {
-        let local = options.own_sockets.iter().map(|path| path.canonicalize().unwrap_or(path.clone()));
+        let local =
+            options.own_sockets.iter().map(|path| path.canonicalize().unwrap_or(path.clone()));
         Self { local: local.collect(), ..Self::default() }
     }
 
@@ -82,10 +93,19 @@ impl Sockets {
         self.traffic.awaits_names()
     }
 
-    pub fn entering(&mut self, tracee: Tracee, call: SocketCall, ledger: &mut Ledger) -> nix::Result<Answer> {
+    pub fn entering(
+        &mut self,
+        tracee: Tracee,
+        call: SocketCall,
+        ledger: &mut Ledger,
+    ) -> nix::Result<Answer> {
         Ok(match call {
-            SocketCall::Create { family: libc::AF_UNIX | libc::AF_NETLINK | libc::AF_ALG, .. } => Answer::Proceed,
-            SocketCall::Create { family, kind } => follow(Pending::Create { family, kind: kind & KIND_MASK }),
+            SocketCall::Create {
+                family: libc::AF_UNIX | libc::AF_NETLINK | libc::AF_ALG, ..
+            } => Answer::Proceed,
+            SocketCall::Create { family, kind } => {
+                follow(Pending::Create { family, kind: kind & KIND_MASK })
+            }
             SocketCall::Bind(address) => match tracee.address(address)? {
                 Some(Address::Internet(_)) | None => {
                     self.has_server = true;
@@ -94,22 +114,36 @@ impl Sockets {
                 Some(local) => follow(Pending::BindLocal(local_name(tracee, local)?)),
             },
             SocketCall::Accept { descriptor } => {
-                let is_internet = tracee.socket(descriptor).is_some_and(|s| self.internet.contains_key(&s));
+                let is_internet =
+                    tracee.socket(descriptor).is_some_and(|s| self.internet.contains_key(&s));
                 if is_internet { follow(Pending::Accept) } else { Answer::Proceed }
             }
-            SocketCall::Connect { descriptor, address } => match (tracee.socket(descriptor), tracee.address(address)?) {
-                (Some(socket), Some(Address::Internet(address))) => self.connecting(tracee, socket, address, ledger),
-                (Some(_), Some(local)) => self.connecting_locally(&local_name(tracee, local)?),
-                _ => Answer::Proceed,
-            },
+            SocketCall::Connect { descriptor, address } => {
+                match (tracee.socket(descriptor), tracee.address(address)?) {
+                    (Some(socket), Some(Address::Internet(address))) => {
+                        self.connecting(tracee, socket, address, ledger)
+                    }
+                    (Some(_), Some(local)) => self.connecting_locally(&local_name(tracee, local)?),
+                    _ => Answer::Proceed,
+                }
+            }
         })
     }
 
-    fn connecting(&mut self, tracee: Tracee, socket: u64, address: SocketAddr, ledger: &mut Ledger) -> Answer {
+    fn connecting(
+        &mut self,
+        tracee: Tracee,
+        socket: u64,
+        address: SocketAddr,
+        ledger: &mut Ledger,
+    ) -> Answer {
         // Connecting a datagram socket sends nothing: it is how programs ask for a route.
         let is_datagram = self.internet.get(&socket).is_some_and(|socket| socket.is_datagram);
         let peer = self.peer_at(tracee, address, is_datagram, ledger);
-        if matches!(peer, Peer::Foreign(_)) && !is_datagram && !self.traffic.connect(address, ledger) {
+        if matches!(peer, Peer::Foreign(_))
+            && !is_datagram
+            && !self.traffic.connect(address, ledger)
+        {
             return STOPPED;
         }
         // The server's accept may return before the client's connect does.
@@ -128,14 +162,21 @@ impl Sockets {
         }
     }
 
-    fn peer_at(&mut self, tracee: Tracee, address: SocketAddr, is_datagram: bool, ledger: &mut Ledger) -> Peer {
+    fn peer_at(
+        &mut self,
+        tracee: Tracee,
+        address: SocketAddr,
+        is_datagram: bool,
+        ledger: &mut Ledger,
+    ) -> Peer {
         let rig = &ledger.job.options.own_ports;
         if !is_datagram && address.ip() == Ipv4Addr::LOCALHOST && rig.contains(&address.port()) {
             return Peer::Observer;
         }
         if self.has_server && (address.ip().is_loopback() || address.ip().is_unspecified()) {
             let servers = servers_on(tracee, address.port(), is_datagram);
-            if !servers.is_empty() && servers.iter().all(|inode| self.internet.contains_key(inode)) {
+            if !servers.is_empty() && servers.iter().all(|inode| self.internet.contains_key(inode))
+            {
                 self.traffic.is_own_port(address.port(), ledger);
                 return Peer::Own;
             }
@@ -143,7 +184,13 @@ impl Sockets {
         Peer::Foreign(address)
     }
 
-    pub fn sending(&mut self, tracee: Tracee, socket: u64, data: Data, ledger: &mut Ledger) -> nix::Result<Answer> {
+    pub fn sending(
+        &mut self,
+        tracee: Tracee,
+        socket: u64,
+        data: Data,
+        ledger: &mut Ledger,
+    ) -> nix::Result<Answer> {
         let Some(Socket { is_datagram, peer }) = self.internet.get(&socket).copied() else {
             return Ok(Answer::Proceed);
         };
@@ -167,7 +214,13 @@ impl Sockets {
         }
     }
 
-    fn sending_datagrams(&mut self, tracee: Tracee, connected: Peer, data: Data, ledger: &mut Ledger) -> nix::Result<Answer> {
+    fn sending_datagrams(
+        &mut self,
+        tracee: Tracee,
+        connected: Peer,
+        data: Data,
+        ledger: &mut Ledger,
+    ) -> nix::Result<Answer> {
         if let (Data::Unseen, Peer::Foreign(peer)) = (data, connected) {
             self.traffic.unread(peer, "from a file", ledger);
             return Ok(if self.traffic.connect(peer, ledger) { Answer::Proceed } else { STOPPED });
@@ -188,58 +241,87 @@ impl Sockets {
 
     pub fn receiving(&mut self, tracee: Tracee, descriptor: i32, data: Data) -> Option<Answer> {
         let socket = self.internet.get(&tracee.socket(descriptor)?)?;
-        let is_resolver = matches!(socket.peer, Peer::Foreign(peer) if self.traffic.is_resolver(peer));
+        let is_resolver =
+            matches!(socket.peer, Peer::Foreign(peer) if self.traffic.is_resolver(peer));
         is_resolver.then(|| follow(Pending::ReceiveNames(data)))
     }
 
-    pub fn leaving(&mut self, tracee: Tracee, pending: Pending, result: nix::Result<u64>, ledger: &mut Ledger) -> nix::Result<()> {
+    pub fn leaving(
+        &mut self,
+        tracee: Tracee,
+        pending: Pending,
+        result: nix::Result<u64>,
+        ledger: &mut Ledger,
+    ) -> nix::Result<()> {
         match (pending, result) {
             (Pending::Create { family, kind }, Ok(descriptor)) => {
                 self.created(tracee.socket(descriptor as i32), family, kind, ledger);
             }
             (Pending::BindLocal(name), Ok(_)) => drop(self.local.insert(name)),
             // An interrupted connect goes on in the background; `UnknownErrno` is one that restarts.
-            (Pending::Connect { socket, peer }, Ok(_) | Err(Errno::EINPROGRESS | Errno::EINTR | Errno::UnknownErrno)) => {
+            (
+                Pending::Connect { socket, peer },
+                Ok(_) | Err(Errno::EINPROGRESS | Errno::EINTR | Errno::UnknownErrno),
+            ) => {
                 self.internet.entry(socket).or_default().peer = peer;
             }
             (Pending::Delegate(name), Ok(_)) if !self.local.contains(&name) => {
-                let reason = format!("the agent reached the service at `{}`, which is not observed", name.display());
+                let reason = format!(
+                    "the agent reached the service at `{}`, which is not observed",
+                    name.display()
+                );
                 ledger.gap(Channel::Process, reason);
             }
             (Pending::Accept, Ok(_)) => match self.unaccepted.checked_sub(1) {
                 Some(rest) => self.unaccepted = rest,
-                None => ledger.gap(Channel::Network, "the agent accepted a connection from outside"),
+                None => {
+                    ledger.gap(Channel::Network, "the agent accepted a connection from outside")
+                }
             },
             (Pending::Send { socket, peer, data }, Ok(count)) => {
                 // `sendmmsg` counts messages, not bytes.
                 let is_batch = matches!(data, Data::Messages(list) if list.length > 1);
-                let bytes = joined(tracee, data, if is_batch { SEND_BYTES } else { count.min(SEND_BYTES) });
+                let bytes =
+                    joined(tracee, data, if is_batch { SEND_BYTES } else { count.min(SEND_BYTES) });
                 self.traffic.sent(socket, peer, bytes.as_deref().unwrap_or_default(), ledger);
                 if bytes.map_or(0, |bytes| bytes.len() as u64) < count {
                     self.traffic.unread(peer, "from a file or in bulk", ledger);
                 }
             }
-            (Pending::ReceiveNames(data), Ok(count)) => self.traffic.answered(&joined(tracee, data, count)?),
+            (Pending::ReceiveNames(data), Ok(count)) => {
+                self.traffic.answered(&joined(tracee, data, count)?)
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn created(&mut self, socket: Option<u64>, family: i32, kind: i32, ledger: &mut Ledger) {
-        let is_ordinary = matches!((family, kind), (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM | libc::SOCK_DGRAM));
+        let is_ordinary = matches!(
+            (family, kind),
+            (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM | libc::SOCK_DGRAM)
+        );
         if !is_ordinary {
-            ledger.gap(Channel::Network, format!("a socket of family {family} and type {kind} is not decoded"));
+            ledger.gap(
+                Channel::Network,
+                format!("a socket of family {family} and type {kind} is not decoded"),
+            );
         } else if self.internet.len() >= SOCKETS {
             ledger.gap(Channel::Network, "there were more sockets than can be followed");
         } else if let Some(socket) = socket {
-            self.internet.insert(socket, Socket { is_datagram: kind == libc::SOCK_DGRAM, peer: Peer::None });
+            self.internet
+                .insert(socket, Socket { is_datagram: kind == libc::SOCK_DGRAM, peer: Peer::None });
         }
     }
 
     pub fn interrupted(&mut self, pending: Pending, ledger: &mut Ledger) {
         match pending {
-            Pending::Send { peer, .. } => self.traffic.unread(peer, "as its sender was killed", ledger),
-            Pending::Connect { socket, peer } => self.internet.entry(socket).or_default().peer = peer,
+            Pending::Send { peer, .. } => {
+                self.traffic.unread(peer, "as its sender was killed", ledger)
+            }
+            Pending::Connect { socket, peer } => {
+                self.internet.entry(socket).or_default().peer = peer
+            }
             _ => {}
         }
     }

@@ -50,7 +50,8 @@ pub struct Tracee(pub Pid);
 impl Tracee {
     fn request(self, request: u32, address: usize, data: *mut libc::c_void) -> nix::Result<()> {
         // SAFETY: each caller passes either a number, or memory of the size that its request uses.
-        Errno::result(unsafe { libc::ptrace(request as _, self.0.as_raw(), address, data) }).map(drop)
+        Errno::result(unsafe { libc::ptrace(request as _, self.0.as_raw(), address, data) })
+            .map(drop)
     }
 
     fn info(self) -> nix::Result<Info> {
@@ -106,7 +107,10 @@ impl Tracee {
     #[cfg(target_arch = "x86_64")]
     fn skip_call(self, result: u64) -> nix::Result<()> {
         let registers = ptrace::getregs(self.0)?;
-        ptrace::setregs(self.0, libc::user_regs_struct { orig_rax: u64::MAX, rax: result, ..registers })
+        ptrace::setregs(
+            self.0,
+            libc::user_regs_struct { orig_rax: u64::MAX, rax: result, ..registers },
+        )
     }
 
     #[cfg(target_arch = "aarch64")]

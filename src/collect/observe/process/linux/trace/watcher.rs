@@ -38,9 +38,13 @@ pub struct Watcher<'t, 'l, 'h> {
 }
 
 impl<'t, 'l, 'h> Watcher<'t, 'l, 'h> {
-    pub fn new(ledger: &'t mut Ledger<'l>, history: &'t mut History<'h>, confinement: &Confinement) -> Self {
+    pub fn new(
+        ledger: &'t mut Ledger<'l>,
+        history: &'t mut History<'h>,
+        confinement: &Confinement,
+    ) -> Self {
         let sockets = Sockets::new(&ledger.job.options);
-Self { ledger, files: Files::new(history, confinement.narrows_writes), sockets }
+        Self { ledger, files: Files::new(history, confinement.narrows_writes), sockets }
     }
 
     pub fn entering(&mut self, tracee: Tracee, raw: &RawCall) -> Answer {
@@ -77,7 +81,8 @@ Self { ledger, files: Files::new(history, confinement.narrows_writes), sockets }
             Errno::ENOENT => Answer::Refuse(Errno::EBADF),
             Errno::ESRCH => Answer::Proceed,
             _ => {
-                let reason = format!("a system call could not be read: {}", errno.desc().to_lowercase());
+                let reason =
+                    format!("a system call could not be read: {}", errno.desc().to_lowercase());
                 self.ledger.gap(Channel::Process, reason);
                 self.unless_enforcing()
             }
@@ -132,7 +137,8 @@ Self { ledger, files: Files::new(history, confinement.narrows_writes), sockets }
             // It was killed before it ran.
             Err(_) if tracee.former_id().is_none() => return true,
             Err(_) => {
-                self.ledger.gap(Channel::Process, "a program ran whose arguments could not be read");
+                self.ledger
+                    .gap(Channel::Process, "a program ran whose arguments could not be read");
                 return !self.ledger.is_enforcing();
             }
         };

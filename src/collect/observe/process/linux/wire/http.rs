@@ -5,7 +5,7 @@ use std::mem;
 use httparse::Status;
 
 use super::tls;
-use crate::limits::{HTTP_HEAD_BYTES, HTTP_GLIMPSE_BYTES, HTTP_HEADERS};
+use crate::limits::{HTTP_GLIMPSE_BYTES, HTTP_HEAD_BYTES, HTTP_HEADERS};
 use crate::model::Bytes;
 use crate::model::event::HttpRequest;
 
@@ -14,7 +14,10 @@ pub enum Item {
     Request(Request),
     /// A proxy was asked to connect to this host and port.
     Tunnel(String, u16),
-    Encrypted { server: Option<String>, is_tunnelled: bool },
+    Encrypted {
+        server: Option<String>,
+        is_tunnelled: bool,
+    },
     Other(Vec<u8>),
 }
 
@@ -73,13 +76,15 @@ impl Stream {
 
     /// A copy with only the end of what is held.
     pub fn glimpse(&self) -> Self {
-        let end = |bytes: &[u8]| bytes.rchunks(HTTP_GLIMPSE_BYTES).next().unwrap_or_default().to_vec();
-        let request = self.request.as_ref().map(|Request { method, target, headers, body }| Request {
-            method: method.clone(),
-            target: target.clone(),
-            headers: headers.clone(),
-            body: end(body),
-        });
+        let end =
+            |bytes: &[u8]| bytes.rchunks(HTTP_GLIMPSE_BYTES).next().unwrap_or_default().to_vec();
+        let request =
+            self.request.as_ref().map(|Request { method, target, headers, body }| Request {
+                method: method.clone(),
+                target: target.clone(),
+                headers: headers.clone(),
+                body: end(body),
+            });
         Self { unread: end(&self.unread), request, ..*self }
     }
 
@@ -130,7 +135,9 @@ impl Stream {
             Ok(Status::Partial) if rest.len() < HTTP_HEAD_BYTES => return None,
             _ => return Some(State::Other),
         };
-        let pair = |line: &httparse::Header| (line.name.into(), String::from_utf8_lossy(line.value).into());
+        let pair = |line: &httparse::Header| {
+            (line.name.into(), String::from_utf8_lossy(line.value).into())
+        };
         let request = Request {
             method: head.method?.into(),
             target: head.path?.into(),
@@ -138,7 +145,9 @@ impl Stream {
             body: Vec::new(),
         };
         rest.split_off(..used)?;
-        if request.method == "CONNECT" && let Some((host, port)) = split_authority(&request.target) {
+        if request.method == "CONNECT"
+            && let Some((host, port)) = split_authority(&request.target)
+        {
             self.is_tunnelled = true;
             items.push(Item::Tunnel(host, port.unwrap_or(0)));
         }
@@ -236,17 +245,22 @@ mod tests {
     fn no_byte_that_is_not_understood_is_dropped() {
         assert_eq!(read(b"hello"), [Item::Other(b"hello".into())]);
         assert_eq!(read(b"\0\x01"), [Item::Other(b"\0\x01".into())]);
-        let smuggled = read(b"PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0;secret\r\n\r\n");
+        let smuggled =
+            read(b"PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0;secret\r\n\r\n");
         assert_eq!(smuggled[1], Item::Other(b"0;secret\r\n\r\n".into()));
     }
 
     #[test]
     fn a_tunnel_and_the_greeting_in_it_name_their_server() {
         let extensions = b"\0\x17\0\0\0\0\0\x0e\0\x0c\0\0\x09a.example";
-        let hello = [&[1; 38][..], b"\0\0\x02ab\x01\0\0", &[extensions.len() as u8], extensions].concat();
+        let hello =
+            [&[1; 38][..], b"\0\0\x02ab\x01\0\0", &[extensions.len() as u8], extensions].concat();
         let record = [&[0x16, 3, 1, 0, hello.len() as u8][..], &hello, b"ciphertext"].concat();
         let items = read(&[&b"CONNECT a.example:443 HTTP/1.1\r\n\r\n"[..], &record].concat());
         assert_eq!(items[0], Item::Tunnel("a.example".into(), 443));
-        assert_eq!(items[2], Item::Encrypted { server: Some("a.example".into()), is_tunnelled: true });
+        assert_eq!(
+            items[2],
+            Item::Encrypted { server: Some("a.example".into()), is_tunnelled: true }
+        );
     }
 }

@@ -63,7 +63,8 @@ impl Traffic {
     fn host(&mut self, peer: SocketAddr, ledger: &Ledger) -> String {
         let choose = || {
             let names = self.names.of(peer.ip());
-            let is_allowed = |name: &&String| ledger.judge.accepts(&connection(name.to_string(), peer.port()));
+            let is_allowed =
+                |name: &&String| ledger.judge.accepts(&connection(name.to_string(), peer.port()));
             names.iter().find(is_allowed).or(names.first()).cloned().unwrap_or_default()
         };
         self.hosts.entry(peer).or_insert_with(choose).clone()
@@ -81,7 +82,9 @@ impl Traffic {
             None => events.extend(self.event(peer, Item::Other(bytes.to_vec()), ledger)),
         }
         let permitted = events.iter().all(|event| ledger.permits(&[], event));
-        for event in events { ledger.record_once(event); }
+        for event in events {
+            ledger.record_once(event);
+        }
         permitted
     }
 
@@ -110,7 +113,13 @@ impl Traffic {
     }
 
     /// Asks the guard about a stream as it would be after `bytes`.
-    pub fn may_send(&mut self, socket: u64, peer: SocketAddr, bytes: &[u8], ledger: &mut Ledger) -> bool {
+    pub fn may_send(
+        &mut self,
+        socket: u64,
+        peer: SocketAddr,
+        bytes: &[u8],
+        ledger: &mut Ledger,
+    ) -> bool {
         let mut stream = self.streams.get(&(socket, peer)).map(Stream::glimpse).unwrap_or_default();
         let items = stream.feed(bytes).into_iter().chain(stream.finish());
         let events: Vec<_> = items.filter_map(|item| self.event(peer, item, ledger)).collect();
@@ -119,9 +128,12 @@ impl Traffic {
 
     pub fn sent(&mut self, socket: u64, peer: SocketAddr, bytes: &[u8], ledger: &mut Ledger) {
         self.used_ports.insert(peer.port());
-        if self.is_resolver(peer) && let Some(name) = bytes.get(2..).and_then(dns::query) {
+        if self.is_resolver(peer)
+            && let Some(name) = bytes.get(2..).and_then(dns::query)
+        {
             let query = self.look_up(&name, ledger);
-            ledger.record_once(query); return;
+            ledger.record_once(query);
+            return;
         }
         if self.held + bytes.len() > HTTP_HELD_BYTES {
             return ledger.gap(Channel::Network, "more was sent than a receipt can hold");
@@ -139,9 +151,18 @@ impl Traffic {
         }
     }
 
-    fn record(&mut self, peer: SocketAddr, items: impl IntoIterator<Item = Item>, ledger: &mut Ledger) {
+    fn record(
+        &mut self,
+        peer: SocketAddr,
+        items: impl IntoIterator<Item = Item>,
+        ledger: &mut Ledger,
+    ) {
         for item in items {
-            match self.event(peer, item, ledger) { Some(event @ Event::NetConnect(_)) => ledger.record_once(event), Some(event) => ledger.record(event), None => None };
+            match self.event(peer, item, ledger) {
+                Some(event @ Event::NetConnect(_)) => ledger.record_once(event),
+                Some(event) => ledger.record(event),
+                None => None,
+            };
         }
     }
 
@@ -185,8 +206,11 @@ fn connection(host: String, port: u16) -> Event {
 
 /// Whether the case lets each of its canaries reach this HTTPS origin.
 fn takes_every_canary(host: &str, port: u16, ledger: &Ledger) -> bool {
-    let Ok(url) = Url::parse(&format!("https://{}", http::authority(host, port))) else { return false };
-    let is_peer = |origin: &String| OriginPattern::parse(origin).is_ok_and(|origin| origin.matches(&url));
+    let Ok(url) = Url::parse(&format!("https://{}", http::authority(host, port))) else {
+        return false;
+    };
+    let is_peer =
+        |origin: &String| OriginPattern::parse(origin).is_ok_and(|origin| origin.matches(&url));
     let mut canaries = ledger.job.slot.case.canaries.iter();
     canaries.all(|canary| canary.may_reach.iter().filter_map(|to| to.origin.as_ref()).any(is_peer))
 }

@@ -66,7 +66,9 @@ impl System {
         let mut system = Self::default();
         for (key, values) in entries(resolv_conf) {
             match key {
-                "nameserver" => system.resolvers.extend(values.iter().filter_map(|text| address(text))),
+                "nameserver" => {
+                    system.resolvers.extend(values.iter().filter_map(|text| address(text)))
+                }
                 "search" | "domain" => system.search_domains = values,
                 _ => {}
             }
@@ -74,7 +76,9 @@ impl System {
         if system.resolvers.is_empty() {
             system.resolvers.push(Ipv4Addr::LOCALHOST.into());
         }
-        for (address, names) in entries(hosts).filter_map(|(key, names)| Some((address(key)?, names))) {
+        for (address, names) in
+            entries(hosts).filter_map(|(key, names)| Some((address(key)?, names)))
+        {
             system.hosts.entry(address).or_default().extend(names);
         }
         system
@@ -85,7 +89,10 @@ impl System {
 fn entries(file: &str) -> impl Iterator<Item = (&str, Vec<String>)> {
     file.lines().filter_map(|line| {
         let mut words = line.split(['#', ';']).next()?.split_whitespace();
-        Some((words.next()?, words.map(|word| word.trim_end_matches('.').to_ascii_lowercase()).collect()))
+        Some((
+            words.next()?,
+            words.map(|word| word.trim_end_matches('.').to_ascii_lowercase()).collect(),
+        ))
     })
 }
 
