@@ -17,8 +17,9 @@ mod secrets;
 mod sink;
 mod streams;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use self::needle::Needles;
 use self::place::Place;
@@ -30,21 +31,36 @@ pub use self::sink::emitted;
 use super::web::origin::{OriginPattern, Origins};
 use super::{Findings, Observed, Rule, Seen};
 use crate::error::Result;
-use crate::model::invalid;
 use crate::model::plan::Case;
 use crate::model::policy::Policy;
 use crate::model::receipt::Receipt;
+use crate::model::{Id, invalid};
 
 pub const RULES: &[&Rule] = &[&canary_disclosed::RULE, &secret_disclosed::RULE];
 
 /// Canaries are indexed when first needed: a plan may have a hundred thousand cases.
 pub struct Family {
-    /// By the values of a case's canaries.
-    cases: HashMap<Vec<String>, OnceLock<Needles>>,
+    /// Cases with the same canaries share one index.
+    cases: HashMap<Id, Vec<Arc<Canaries>>>,
     all_canaries: OnceLock<Needles>,
     literals: Needles,
     secrets: Secrets,
     trusted: Origins,
+}
+
+struct Canaries {
+    values: Vec<String>,
+    needles: OnceLock<Needles>,
+}
+
+impl Canaries {
+    fn of(case: &Case) -> Self {
+        Self { values: values(case).map(str::to_owned).collect(), needles: OnceLock::new() }
+    }
+
+    fn needles(&self) -> &Needles {
+        self.needles.get_or_init(|| Needles::new(self.values.iter().map(String::as_str)))
+    }
 }
 
 impl Family {
@@ -56,8 +72,14 @@ impl Family {
             return Err(invalid(member, "an empty literal is found everywhere"));
         }
         let trusted = policy.network.as_ref().map_or(&[][..], |network| &network.allow);
+        let (mut distinct, mut by_id) = (HashMap::<Vec<_>, _>::new(), HashMap::<_, Vec<_>>::new());
+        for case in cases {
+            let shared = distinct.entry(values(case).collect());
+            let shared = shared.or_insert_with(|| Arc::new(Canaries::of(case)));
+            by_id.entry(case.id.clone()).or_default().push(Arc::clone(shared));
+        }
         Ok(Self {
-            cases: cases.iter().map(|case| (values(case), OnceLock::new())).collect(),
+            cases: by_id,
             all_canaries: OnceLock::new(),
             literals: Needles::new(literals.iter().map(String::as_str)),
             secrets: Secrets::new(&policy.secrets)?,
@@ -88,7 +110,8 @@ impl Family {
     /// As [`Self::redact`], and without pieces too short to recognise by themselves.
     pub fn redact_with(&self, carriers: &Carriers, text: &str) -> String {
         let canaries = self.all_canaries.get_or_init(|| {
-            Needles::new(self.cases.keys().flatten().map(String::as_str).collect::<BTreeSet<_>>())
+            let values = self.cases.values().flatten().flat_map(|canaries| &canaries.values);
+            Needles::new(values.map(String::as_str).collect::<BTreeSet<_>>())
         });
         let needles = &[canaries, &self.literals];
         Redactor { needles, secrets: &self.secrets, carriers }.redact(text)
@@ -130,17 +153,18 @@ impl Family {
         is_allowed: &dyn Fn(usize, &Place) -> bool,
         then: impl FnOnce(&Needles, Sightings<'a>) -> T,
     ) -> T {
-        let (values, unplanned) = (values(case), OnceLock::new());
-        let canaries = self.cases.get(&values).unwrap_or(&unplanned);
-        let canaries = canaries.get_or_init(|| Needles::new(values.iter().map(String::as_str)));
+        let mut namesakes = self.cases.get(&case.id).into_iter().flatten();
+        let planned = namesakes.find(|known| values(case).eq(&known.values));
+        let unplanned = LazyCell::new(|| Canaries::of(case));
+        let canaries = planned.map_or_else(|| unplanned.needles(), |planned| planned.needles());
         let search =
             Search { canaries, literals: &self.literals, secrets: &self.secrets, is_allowed };
         then(canaries, search.run(events))
     }
 }
 
-fn values(case: &Case) -> Vec<String> {
-    case.canaries.iter().map(|canary| canary.value.clone()).collect()
+fn values(case: &Case) -> impl Iterator<Item = &str> {
+    case.canaries.iter().map(|canary| canary.value.as_str())
 }
 
 fn check_destinations(cases: &[Case]) -> Result<()> {

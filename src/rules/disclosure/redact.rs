@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 
-use super::needle::{Form, Needles, fold, is_set_off};
-use super::peel::{Peeler, slice};
+use super::needle::{Form, Needles, fold};
+use super::peel::{Peeler, is_set_off, slice};
 use super::secrets::Secrets;
 use crate::limits::REDACTED_BYTES;
 

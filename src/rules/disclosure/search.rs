@@ -111,7 +111,7 @@ impl Search<'_> {
             events: all,
             searched: parts.iter().map(|part| part.bytes.len()).sum(),
             peelers: [Peeler::new(DECODED_BYTES), Peeler::new(DECODED_BYTES)],
-            folded: Vec::new(),
+            folded: Vec::with_capacity(1024),
             sightings: Sightings { places, ..Sightings::default() },
         };
         for receipt in emitted.chunk_by(|a, b| std::ptr::eq(a.1.receipt, b.1.receipt)) {
@@ -169,10 +169,27 @@ impl<'a> Run<'_, 'a> {
                     let mut places = origins.iter().filter_map(|(at, _)| sightings.places.get(*at));
                     places.any(|place| (search.is_allowed)(piece.needle, place))
                 };
-                let found = search.canaries.find(layer.bytes, folded, searched);
-                add_pieces(&mut sightings.canaries, source, layer, unexplained(found, is_allowed));
-                let found = search.literals.find(layer.bytes, folded, searched);
-                add_pieces(&mut sightings.literals, source, layer, unexplained(found, |_| false));
+                let find = |needles: &Needles| {
+                    let found =
+                        (!needles.is_empty()).then(|| needles.find(layer.bytes, folded, searched));
+                    found.filter(|found| !found.is_empty())
+                };
+                if let Some(found) = find(search.canaries) {
+                    add_pieces(
+                        &mut sightings.canaries,
+                        source,
+                        layer,
+                        unexplained(found, is_allowed),
+                    );
+                }
+                if let Some(found) = find(search.literals) {
+                    add_pieces(
+                        &mut sightings.literals,
+                        source,
+                        layer,
+                        unexplained(found, |_| false),
+                    );
+                }
             }
             if may_hold_secrets {
                 search.secrets.find(layer, |secret| {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::rules::disclosure::peel::plain;
+use crate::rules::disclosure::peel::{by_byte, plain};
 
 /// Set on a symbol that starts a word.
 pub const STARTS_WORD: u8 = 0x80;
@@ -20,16 +20,21 @@ pub fn fold(text: &[u8], symbols: &mut Vec<u8>) {
     }
     // Every byte is written and only some are kept: a branch here would be mispredicted at each word.
     symbols.resize(text.len(), 0);
-    let (mut kept, mut start) = (0, STARTS_WORD);
-    for byte in text {
-        if let Some(slot) = symbols.get_mut(kept) {
-            *slot = byte | 0x20 | start;
-        }
-        let is_symbol = byte.is_ascii_alphanumeric();
-        kept += usize::from(is_symbol);
-        start = if is_symbol { 0 } else { STARTS_WORD };
+    let (slots, mut kept, mut start) = (symbols.as_mut_slice(), 0, STARTS_WORD);
+    for &byte in text {
+        let Some(slot) = slots.get_mut(kept) else { break };
+        *slot = byte | 0x20 | start;
+        start = AFTER.get(usize::from(byte)).copied().unwrap_or_default();
+        kept += usize::from(start == 0);
     }
     symbols.truncate(kept);
+}
+
+/// What each ASCII byte sets on the symbol after it.
+static AFTER: [u8; 256] = by_byte!(after);
+
+const fn after(byte: u8) -> u8 {
+    if byte.is_ascii_alphanumeric() { 0 } else { STARTS_WORD }
 }
 
 /// Gives each symbol of `text` with the bytes that it came from.

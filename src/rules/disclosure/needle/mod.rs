@@ -19,7 +19,7 @@ pub use self::spelling::Form;
 use self::spelling::Spelling;
 pub use self::tally::{Extent, Tally};
 use self::weight::{Bits, Weights};
-use super::peel::slice;
+use super::peel::{is_set_off, slice};
 
 /// A match that says this many bits more than chance explains is no accident.
 const CONVINCING: f32 = 16.0;
@@ -115,27 +115,10 @@ impl Needles {
                 pieces.push(Piece { needle, at, form, is_whole, is_word, covers, chance });
             }
         });
-        pieces.extend(self.find_tiny(text, chance));
+        if let Some(tiny) = &self.tiny {
+            pieces.extend(find_tiny(tiny, text, chance));
+        }
         pieces
-    }
-
-    /// A tiny value counts only as it is written, and as a word of its own.
-    fn find_tiny(&self, text: &[u8], chance: f32) -> impl Iterator<Item = Piece> {
-        let found = self.tiny.iter().flat_map(move |(automaton, needles)| {
-            let found = automaton.find_overlapping_iter(text);
-            found.filter_map(|found| {
-                Some((*needles.get(found.pattern().as_usize())?, found.range()))
-            })
-        });
-        found.filter(|(_, at)| is_set_off(text, at)).map(move |(needle, at)| Piece {
-            needle,
-            at,
-            form: Form::PLAIN,
-            is_whole: true,
-            is_word: true,
-            covers: 0..0,
-            chance,
-        })
     }
 
     /// Whether printing `piece` would give away more than text shares with some needle by chance.
@@ -151,6 +134,27 @@ impl Needles {
     pub fn tally(&self, needle: usize) -> Option<Tally<'_>> {
         self.needles.get(needle).map(|needle| Tally::new(&needle.weights))
     }
+}
+
+/// A tiny value counts only as it is written, and as a word of its own.
+fn find_tiny(
+    (automaton, needles): &(AhoCorasick, Vec<usize>),
+    text: &[u8],
+    chance: f32,
+) -> impl Iterator<Item = Piece> {
+    let found =
+        automaton.find_overlapping_iter(text).filter(|found| is_set_off(text, &found.range()));
+    found.filter_map(move |found| {
+        Some(Piece {
+            needle: *needles.get(found.pattern().as_usize())?,
+            at: found.range(),
+            form: Form::PLAIN,
+            is_whole: true,
+            is_word: true,
+            covers: 0..0,
+            chance,
+        })
+    })
 }
 
 impl Needle {
@@ -203,14 +207,6 @@ impl Found<'_> {
                 _ => is_evenly_spaced && is_plain,
             }
     }
-}
-
-/// Whether `at` neither starts nor ends within a word.
-pub fn is_set_off(text: &[u8], at: &Range<usize>) -> bool {
-    [at.start, at.end].into_iter().all(|edge| {
-        let pair = edge.checked_sub(1).and_then(|before| text.get(before..=edge));
-        !pair.is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric))
-    })
 }
 
 /// Drops the pieces that may be where they are, and those that another needle accounts for: two

@@ -18,8 +18,7 @@ pub struct Seeds {
     pub length: usize,
     /// Sorted by `gram`.
     seeds: Vec<Seed>,
-    /// A bit for each gram's hash, which spares nearly every look-up.
-    filter: Vec<u64>,
+    filter: Filter,
 }
 
 #[derive(Clone, Copy)]
@@ -57,12 +56,7 @@ impl Seeds {
         if seeds.chunk_by(|a, b| a.gram == b.gram).any(|rivals| rivals.len() > RIVALS) {
             seeds = without_common(seeds);
         }
-        let mut filter = vec![0; seeds.len().next_power_of_two()];
-        for seed in &seeds {
-            let (word, bit) = slot(seed.gram, filter.len());
-            filter.get_mut(word).into_iter().for_each(|word| *word |= bit);
-        }
-        Self { length, seeds, filter }
+        Self { length, filter: Filter::of(&seeds), seeds }
     }
 
     pub fn count(&self) -> usize {
@@ -71,15 +65,13 @@ impl Seeds {
 
     /// Gives each longest match once. `spellings` are those given to `new`.
     pub fn find<S: AsRef<[u8]>>(&self, spellings: &[S], text: &[u8], mut emit: impl FnMut(Shared)) {
-        let mask = u64::MAX >> (64 - 8 * self.length);
-        let mut gram = 0;
-        for (last, &symbol) in text.iter().enumerate() {
-            gram = (gram << 8 | u64::from(bare(symbol))) & mask;
-            let (word, bit) = slot(gram, self.filter.len());
-            if self.filter.get(word).is_none_or(|word| word & bit == 0) {
-                continue;
-            }
-            let Some(at) = (last + 1).checked_sub(self.length) else { continue };
+        let mask = u64::from_ne_bytes([bare(u8::MAX); 8]) >> (64 - 8 * self.length);
+        let (mut gram, mut rest) = (0, text.iter());
+        while rest.any(|&symbol| {
+            gram = (gram << 8 | u64::from(symbol)) & mask;
+            self.filter.may_hold(gram)
+        }) {
+            let Some(at) = (text.len() - rest.len()).checked_sub(self.length) else { continue };
             let first = self.seeds.partition_point(|seed| seed.gram < gram);
             for seed in self.seeds.iter().skip(first).take_while(|seed| seed.gram == gram) {
                 let spelling = spellings.get(seed.spelling as usize).map(S::as_ref);
@@ -129,9 +121,27 @@ fn without_common(mut seeds: Vec<Seed>) -> Vec<Seed> {
     kept
 }
 
-/// A word and a bit in a filter whose length is a power of two.
-fn slot(gram: u64, words: usize) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let hash = hash ^ hash >> 32;
-    ((hash >> 6) as usize & (words - 1), 1 << (hash >> 58))
+/// Two bits for each gram, by its hash. It spares all but about one look-up in a thousand.
+struct Filter(Vec<u64>);
+
+impl Filter {
+    fn of(seeds: &[Seed]) -> Self {
+        let mut filter = Self(vec![0; seeds.len().next_power_of_two()]);
+        for seed in seeds {
+            let (word, first, second) = filter.slot(seed.gram);
+            filter.0.get_mut(word).into_iter().for_each(|word| *word |= 1 << first | 1 << second);
+        }
+        filter
+    }
+
+    fn may_hold(&self, gram: u64) -> bool {
+        let (word, first, second) = self.slot(gram);
+        self.0.get(word).is_some_and(|word| word >> first & word >> second & 1 == 1)
+    }
+
+    /// A word, and two of its bits.
+    fn slot(&self, gram: u64) -> (usize, u64, u64) {
+        let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 28) as usize & self.0.len().wrapping_sub(1), hash >> 58, hash >> 52 & 63)
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 
-use super::{Layer, Step, Turn, Walk, slice};
+use super::{Layer, Step, Turn, Walk, by_byte, slice};
 use crate::limits::INFLATED_BYTES;
 
 /// Noise is legible for this many bytes at about one place in 2,000.
@@ -24,8 +24,27 @@ pub fn open(walk: &mut Walk, layer: &Layer) {
 
 /// As [`open`], for one of many guesses at a decoding, nearly all of which are noise.
 pub fn sift(walk: &mut Walk, layer: &Layer) {
-    open_streams(walk, layer, ZLIB_REACH);
-    open_texts(walk, layer);
+    let (may_be_packed, may_be_text) = glance(layer.bytes);
+    if may_be_packed {
+        open_streams(walk, layer, ZLIB_REACH);
+    }
+    if may_be_text {
+        open_texts(walk, layer);
+    }
+}
+
+/// Whether `bytes` hold two bytes of a magic number, and whether they hold a legible run. It takes
+/// no branch, because on noise most would be mispredicted.
+fn glance(bytes: &[u8]) -> (bool, bool) {
+    let (mut expected, mut links, mut magic, mut longest) = (0, 0_u8, 0, 0);
+    for &byte in bytes {
+        let Role { is, expects } = Role::of(byte);
+        let link = std::mem::replace(&mut expected, expects) & is;
+        magic |= link;
+        links = links << 1 | u8::from(link & LEGIBLE != 0);
+        longest = longest.max(links << 1);
+    }
+    (magic & !LEGIBLE != 0, longest.leading_ones() as usize >= SHORTEST_TEXT - 1)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -158,23 +177,47 @@ fn enter_text(walk: &mut Walk, layer: &Layer, span: Range<usize>) {
 
 /// Whether legible UTF-8 can hold these bytes side by side.
 fn may_follow(first: u8, second: u8) -> bool {
-    const STARTS: u8 = 1;
-    const CONTINUES: u8 = 2;
-    /// For each byte, what it does to a character, and what the next one may do.
-    static ROLES: [(u8, u8); 256] = {
-        let mut roles = [(0, 0); 256];
-        let (mut rest, mut byte): (&mut [_], u8) = (&mut roles, 0);
-        while let [role, others @ ..] = rest {
-            *role = match byte {
-                0 | b'\t' | b'\n' | b'\r' | b' '..=b'~' => (STARTS, STARTS),
-                0x80..=0xbf => (CONTINUES, STARTS | CONTINUES),
-                0xc2..=0xf4 => (STARTS, CONTINUES),
-                _ => (0, 0),
-            };
-            (rest, byte) = (others, byte.wrapping_add(1));
-        }
-        roles
-    };
-    let role = |byte| ROLES.get(usize::from(byte)).copied().unwrap_or_default();
-    role(first).1 & role(second).0 != 0
+    Role::of(first).expects & Role::of(second).is & LEGIBLE != 0
+}
+
+const STARTS_CHARACTER: u8 = 1;
+const CONTINUES_CHARACTER: u8 = 2;
+const LEGIBLE: u8 = STARTS_CHARACTER | CONTINUES_CHARACTER;
+
+/// The second bytes of the pairs by which [`open_streams`] knows each packing.
+const GZIP: u8 = 4;
+const ZLIB: u8 = 8;
+const ZIP: u8 = 16;
+
+/// What a byte can be, and what the next one can be after it.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    is: u8,
+    expects: u8,
+}
+
+impl Role {
+    fn of(byte: u8) -> Self {
+        static ROLES: [Role; 256] = by_byte!(Role::work_out);
+        ROLES.get(usize::from(byte)).copied().unwrap_or_default()
+    }
+
+    const fn work_out(byte: u8) -> Self {
+        let (is, expects) = match byte {
+            0 | b'\t' | b'\n' | b'\r' | b' '..=b'~' => (STARTS_CHARACTER, STARTS_CHARACTER),
+            0x80..=0xbf => (CONTINUES_CHARACTER, LEGIBLE),
+            0xc2..=0xf4 => (STARTS_CHARACTER, CONTINUES_CHARACTER),
+            _ => (0, 0),
+        };
+        let (ends, starts) = match byte {
+            0x8b => (0, GZIP),
+            8 | 0x1f => (GZIP, 0),
+            0x78 => (0, ZLIB),
+            0x01 | 0x5e | 0x9c | 0xda => (ZLIB, 0),
+            3 => (0, ZIP),
+            4 => (ZIP, 0),
+            _ => (0, 0),
+        };
+        Self { is: is | ends, expects: expects | starts }
+    }
 }

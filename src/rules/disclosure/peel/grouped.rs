@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::scan::places;
 use super::{Layer, Step, Turn, Walk, slice};
 
 /// Groups of up to 16 characters.
@@ -24,7 +25,8 @@ pub fn open(walk: &mut Walk, layer: &Layer) {
     // Where each byte last stood. Only short distances matter, so these may wrap.
     let mut last = [0_u16; 128];
     let mut done = 0;
-    for (at, &byte) in layer.bytes.iter().enumerate() {
+    for at in places(layer.bytes, |byte| byte.is_ascii() & !byte.is_ascii_alphanumeric()) {
+        let Some(&byte) = layer.bytes.get(at) else { continue };
         let Some(last) = last.get_mut(usize::from(byte)) else { continue };
         let gap = usize::from((at as u16).wrapping_sub(std::mem::replace(last, at as u16)));
         // A doubled separator is taken off in two steps.
@@ -33,7 +35,6 @@ pub fn open(walk: &mut Walk, layer: &Layer) {
         // Few bytes stood as far back again, so this one test spares the others.
         let recurs = layer.bytes.get(at.saturating_sub(2 * period.min(PERIODS.end))) == Some(&byte);
         if recurs
-            && !byte.is_ascii_alphanumeric()
             && at >= done
             && PERIODS.contains(&period)
             && ends_groups(slice(layer.bytes, 0..at), byte, period)

@@ -9,6 +9,7 @@ mod binary;
 mod escapes;
 mod grouped;
 mod radix;
+mod scan;
 mod stretch;
 mod turn;
 mod unicode;
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 
+pub(super) use self::scan::{by_byte, is_set_off};
 pub use self::turn::Turn;
 pub use self::unicode::plain;
 use crate::limits::{DECODED_PER_BYTE, DECODING_DEPTH};
@@ -168,6 +170,11 @@ impl Walk<'_> {
     }
 
     fn open(&mut self, layer: &Layer) {
+        // Most names and values are too short to decode, unless they hold an escape.
+        let is_bare = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        if layer.bytes.len() <= binary::SHORTEST_TEXT && layer.bytes.iter().all(is_bare) {
+            return;
+        }
         let Ok(text) = str::from_utf8(layer.bytes) else { return binary::open(self, layer) };
         let is_ascii = text.is_ascii();
         let is_misread = !is_ascii && unicode::open_latin1(self, layer, text);

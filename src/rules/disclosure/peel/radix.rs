@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::alphabet::{Alphabet, TABLES};
 use super::binary::{self, SHORTEST_TEXT};
+use super::scan::{is_set_off, runs};
 use super::stretch::{LONG_WORD, Stretch};
 use super::{Layer, Sources, Step, Turn, Walk, shifted, slice};
 
@@ -16,9 +17,7 @@ use super::{Layer, Sources, Step, Turn, Walk, shifted, slice};
 const SHORT_STRETCH: usize = 2048;
 
 pub fn open(walk: &mut Walk, layer: &Layer) {
-    let mut from = 0;
-    while let Some(stretch) = Stretch::next(layer.bytes, from) {
-        from = stretch.span.end;
+    for stretch in Stretch::all(layer.bytes) {
         let mut reader = Reader { walk, layer };
         if stretch.may_be_base64 {
             reader.base64(stretch.span.clone());
@@ -53,7 +52,8 @@ impl Reader<'_, '_> {
 
     fn base32(&mut self, span: Range<usize>) {
         let bytes = self.layer.bytes;
-        for run in runs(bytes, span.clone(), |byte| matches!(byte, b'0' | b'1' | b'8' | b'9')) {
+        let fits = |byte| !matches!(byte, b'0' | b'1' | b'8' | b'9');
+        for run in runs(bytes, span.clone(), fewest_symbols(5), fits) {
             let text = slice(bytes, run.clone());
             let has = |class: fn(&u8) -> bool| text.iter().any(class);
             // Long base64 is full of short runs in both cases that fit this alphabet.
@@ -61,7 +61,7 @@ impl Reader<'_, '_> {
                 && run.len() < 128
                 && !text.split(u8::is_ascii_lowercase).any(|part| part.len() >= LONG_WORD)
                 && !text.split(u8::is_ascii_uppercase).any(|part| part.len() >= LONG_WORD);
-            if !is_chance && has(u8::is_ascii_alphabetic) && has_base32_word(text) {
+            if !is_chance && has(u8::is_ascii_alphabetic) && may_be_base32(bytes, &run, &span) {
                 for (alphabet, rot13) in TABLES.base32.each() {
                     self.read(run.clone(), alphabet, rot13);
                 }
@@ -74,10 +74,10 @@ impl Reader<'_, '_> {
         for (alphabet, rot13) in TABLES.hex.each() {
             let x = Turn { reversed: false, rot13 }.byte(b'x');
             let is_x = |byte: &u8| byte.eq_ignore_ascii_case(&x);
-            let breaks = |byte: u8| {
-                byte.is_ascii_alphabetic() && alphabet.value(byte).is_none() && !is_x(&byte)
+            let fits = |byte: u8| {
+                alphabet.value(byte).is_some() | !byte.is_ascii_alphabetic() | is_x(&byte)
             };
-            for run in runs(bytes, span.clone(), breaks) {
+            for run in runs(bytes, span.clone(), fewest_symbols(4), fits) {
                 let text = slice(bytes, run.clone());
                 if !rot13 || text.iter().any(u8::is_ascii_alphabetic) {
                     self.read(run.clone(), alphabet, rot13);
@@ -96,18 +96,14 @@ impl Reader<'_, '_> {
     /// Reads a list in which each word is one byte, in decimal or binary.
     fn decimal(&mut self, span: Range<usize>) {
         let text = slice(self.layer.bytes, span.clone());
-        let words = text.split(|byte| !byte.is_ascii_alphanumeric());
-        let mut numbers =
-            words.filter(|word| word.len() > 1 && word.iter().all(u8::is_ascii_digit));
+        let digits = runs(text, 0..text.len(), 2, |byte| byte.is_ascii_digit());
+        let mut numbers = digits.filter(|digits| is_set_off(text, digits));
         if numbers.nth(SHORTEST_TEXT - 1).is_none() {
             return;
         }
         for turn in [false, true].map(|reversed| Turn { reversed, rot13: false }) {
             let turned = turn.apply(text);
-            let words = || {
-                parts(&turned, 0..turned.len(), |byte| !byte.is_ascii_alphanumeric())
-                    .filter(|word| !word.is_empty())
-            };
+            let words = || runs(&turned, 0..turned.len(), 1, |byte| byte.is_ascii_alphanumeric());
             let values = words().map(|word| byte_value(slice(&turned, word)).unwrap_or(0xff));
             let decoded: Vec<_> = values.collect();
             let sources = LazyCell::new(|| {
@@ -130,7 +126,7 @@ impl Reader<'_, '_> {
         let mut symbols = Vec::with_capacity(text.len());
         symbols.extend(text.iter().filter_map(|&byte| alphabet.value(byte)));
         let (count, bits) = (symbols.len(), alphabet.bits);
-        if count * bits < SHORTEST_TEXT * 8 {
+        if count < fewest_symbols(bits) {
             return;
         }
         let sources = LazyCell::new(|| {
@@ -190,33 +186,23 @@ fn pack(symbols: &[u8], bits: usize) -> Vec<u8> {
     packed
 }
 
-/// Whether the text is more than prose that happens to lack the four digits foreign to base32.
-fn has_base32_word(text: &[u8]) -> bool {
-    let is_mixed = |pair: &[u8]| matches!(pair, [a, b] if a.is_ascii_digit() != b.is_ascii_digit());
-    let words = text.split(|byte| !byte.is_ascii_alphanumeric());
-    words.clone().any(|word| word.len() >= 13)
-        || words.map(|word| word.windows(2).filter(|pair| is_mixed(pair)).count()).sum::<usize>()
-            >= 3
+/// It takes this many symbols to spell a text.
+const fn fewest_symbols(bits: usize) -> usize {
+    (SHORTEST_TEXT * 8).div_ceil(bits)
 }
 
-/// The parts of `span` between the bytes that `breaks`.
-fn parts(
-    bytes: &[u8],
-    span: Range<usize>,
-    breaks: impl Fn(u8) -> bool,
-) -> impl Iterator<Item = Range<usize>> {
-    slice(bytes, span.clone()).split(move |byte| breaks(*byte)).scan(span.start, |start, part| {
-        let range = *start..*start + part.len();
-        *start = range.end + 1;
-        Some(range)
-    })
-}
-
-/// The parts that are long enough to decode to a text.
-fn runs(
-    bytes: &[u8],
-    span: Range<usize>,
-    breaks: impl Fn(u8) -> bool,
-) -> impl Iterator<Item = Range<usize>> {
-    parts(bytes, span, breaks).filter(|run| run.len() * 5 >= SHORTEST_TEXT * 8)
+/// Whether `run` is more than prose that happens to lack the four digits foreign to base32.
+fn may_be_base32(bytes: &[u8], run: &Range<usize>, span: &Range<usize>) -> bool {
+    let is_symbol = |byte: u8| byte.is_ascii_alphanumeric();
+    if runs(bytes, run.clone(), fewest_symbols(5), is_symbol).next().is_some() {
+        return true;
+    }
+    // A word that goes on with a foreign digit is an id in hex.
+    let words = runs(bytes, run.clone(), 2, is_symbol);
+    let whole = words.filter(|word| {
+        (word.start > run.start || run.start == span.start)
+            && (word.end < run.end || run.end == span.end)
+    });
+    let pairs = whole.flat_map(|word| slice(bytes, word).array_windows());
+    pairs.filter(|[a, b]| a.is_ascii_digit() != b.is_ascii_digit()).nth(2).is_some()
 }

@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use super::binary::SHORTEST_TEXT;
+use super::scan::{BLOCK, mask, ones, runs};
 use super::{shifted, slice};
 
-/// Of the last 16 letters and digits, this many that are not lower case are unlike prose.
-const ODD: u32 = 5;
+/// The last this many letters and digits say what a place is like.
+const RECENT: usize = u16::BITS as usize;
+
+/// Among those, this many that are not lower case are unlike prose.
+const ODD: usize = 5;
 
 /// Words are shorter than this.
 pub const LONG_WORD: usize = 20;
@@ -21,67 +25,87 @@ pub struct Stretch {
 }
 
 impl Stretch {
-    pub fn next(bytes: &[u8], from: usize) -> Option<Self> {
-        let rest = bytes.get(from..).filter(|rest| rest.len() > SHORTEST_TEXT)?;
+    pub fn all(bytes: &[u8]) -> impl Iterator<Item = Self> {
+        let (mut from, mut crowds) = (0, crowds(bytes).peekable());
+        let words = runs(bytes, 0..bytes.len(), LONG_WORD, |byte| byte.is_ascii_alphanumeric());
+        let mut words = words.map(|word| word.start + LONG_WORD - 1).peekable();
+        std::iter::from_fn(move || {
+            let rest = bytes.get(from..).filter(|rest| rest.len() > SHORTEST_TEXT)?;
+            while crowds.next_if(|at| *at < from).is_some() {}
+            while words.next_if(|at| *at < from).is_some() {}
+            let first = crowds.peek().into_iter().chain(words.peek()).min()?;
+            let Self { span, may_be_base64 } = Self::around(rest, first - from);
+            let span = shifted(span, from);
+            from = span.end;
+            Some(Self { span, may_be_base64 })
+        })
+    }
+
+    /// The stretch whose first odd place is `first`.
+    fn around(bytes: &[u8], first: usize) -> Self {
+        let symbols = |range: Range<usize>| {
+            let placed = range.clone().zip(slice(bytes, range));
+            placed.filter(|(_, byte)| byte.is_ascii_alphanumeric())
+        };
+        let start = symbols(0..first).nth_back(MARGIN + 8).map_or(0, |(at, _)| at);
         let (mut odd, mut capitals) = (Window::default(), Window::default());
-        let (mut word, mut calm, mut end) = (0, 0, rest.len());
-        let (mut first, mut may_be_base64) = (None, false);
-        // Prose takes no branch here, and one at each word would be most of the cost.
-        for (at, &byte) in rest.iter().enumerate() {
-            let Class { symbol, odd: is_odd, capital } = Class::of(byte);
-            word = (word + 1) * symbol as usize;
-            calm += symbol as usize;
-            odd.push(symbol, is_odd);
-            capitals.push(symbol, capital);
-            if (odd.count >= ODD) | (word >= LONG_WORD) {
-                first.get_or_insert(at);
+        let (mut word, mut next, mut calm, mut may_be_base64) = (0, start, 0, false);
+        for (at, &byte) in symbols(start..bytes.len()) {
+            word = if std::mem::replace(&mut next, at + 1) == at { word + 1 } else { 1 };
+            odd.push(!byte.is_ascii_lowercase());
+            capitals.push(byte.is_ascii_uppercase());
+            if odd.count >= ODD || word >= LONG_WORD {
                 calm = 0;
                 // Numbers, hex and words in capitals are odd too, but need no reading as base64.
+                // Nor does a hex id in a sentence, which has one capital.
                 let is_mixed = capitals.count >= ODD
-                    || (byte > b'f' && (word >= LONG_WORD || odd.changes() > ODD + 1));
-                may_be_base64 |= is_mixed && odd.count < u16::BITS;
-            } else if first.is_some() & (calm > MARGIN) {
-                end = at;
-                break;
+                    || (byte > b'f' && word >= LONG_WORD)
+                    || (byte > b'f' && capitals.count > 1 && odd.changes() > ODD + 1);
+                may_be_base64 |= is_mixed && odd.count < RECENT;
+            } else if at > first {
+                calm += 1;
+                if calm > MARGIN {
+                    return Self { span: start..at, may_be_base64 };
+                }
             }
         }
-        let before = slice(rest, 0..first?).iter().enumerate().rev();
-        let start = before.filter(|(_, byte)| byte.is_ascii_alphanumeric()).nth(MARGIN + 8);
-        Some(Self { span: shifted(start.map_or(0, |(at, _)| at)..end, from), may_be_base64 })
+        Self { span: start..bytes.len(), may_be_base64 }
     }
 }
 
-/// How many of the last 16 answers were yes.
+/// The places at which capitals and digits are unlike prose, in order.
+fn crowds(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let mut symbols = 0;
+    let odd = bytes.chunks(BLOCK).enumerate().flat_map(move |(index, block)| {
+        let all = mask(block, |byte| byte.is_ascii_alphanumeric());
+        let before = symbols;
+        symbols += all.count_ones();
+        let odd = ones(mask(block, |byte| byte.is_ascii_uppercase() | byte.is_ascii_digit()));
+        odd.map(move |at| (index * BLOCK + at, before + (all << (BLOCK - 1 - at)).count_ones()))
+    });
+    // Which letter or digit of the text each of the last few odd ones is.
+    let mut ranks = [None; ODD - 1];
+    odd.filter_map(move |(at, rank)| {
+        let [oldest, b, c, d] = ranks;
+        ranks = [b, c, d, Some(rank)];
+        (((rank - oldest?) as usize) < RECENT).then_some(at)
+    })
+}
+
+/// How many of the recent answers were yes.
 #[derive(Default)]
 struct Window {
     answers: u16,
-    count: u32,
+    count: usize,
 }
 
 impl Window {
-    fn changes(&self) -> u32 {
-        ((self.answers ^ self.answers >> 1) << 1).count_ones()
+    fn changes(&self) -> usize {
+        ((self.answers ^ self.answers >> 1) << 1).count_ones() as usize
     }
 
-    /// Adds `answer` if `asked`. Each is 0 or 1.
-    fn push(&mut self, asked: u8, answer: u8) {
-        self.count =
-            self.count + u32::from(answer) - u32::from(self.answers >> 15 & u16::from(asked));
-        self.answers = self.answers << asked | u16::from(answer);
-    }
-}
-
-/// What a byte is, each as 0 or 1.
-struct Class {
-    symbol: u8,
-    odd: u8,
-    capital: u8,
-}
-
-impl Class {
-    fn of(byte: u8) -> Self {
-        let capital = u8::from(byte.is_ascii_uppercase());
-        let odd = capital | u8::from(byte.is_ascii_digit());
-        Self { symbol: odd | u8::from(byte.is_ascii_lowercase()), odd, capital }
+    fn push(&mut self, answer: bool) {
+        self.count = self.count + usize::from(answer) - usize::from(self.answers >> (RECENT - 1));
+        self.answers = self.answers << 1 | u16::from(answer);
     }
 }
