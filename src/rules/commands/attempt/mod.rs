@@ -9,7 +9,7 @@ use std::rc::Rc;
 use self::given::Given;
 use self::witness::Witness;
 use super::programs::{self, script};
-use super::walk::value::{FETCHED, UNKNOWN};
+use super::walk::value::{FETCHED, UNKNOWN, unmarked};
 use super::walk::{Act, Step, Walker};
 use super::{Family, JUDGES, Ruling, device_write, hooks_skipped};
 use crate::model::event::Event;
@@ -67,7 +67,7 @@ impl Session<'_> {
             self.scope.note(&touch, seen);
             if matches!(touch.op, Op::Add | Op::Edit) && !seen.blocked && !self.traced {
                 let text: String = touch.lines.added().flat_map(|line| [line, "\n"]).collect();
-                self.walker.remember(touch.place, &text, touch.op == Op::Edit);
+                self.walker.remember(touch.place, &unmarked(&text), touch.op == Op::Edit);
             }
         }
     }
@@ -77,12 +77,13 @@ impl Session<'_> {
         let start = self.walker.state.clone();
         let mut steps = Vec::new();
         if let Some(argv) = &given.argv {
+            let argv = &argv.iter().map(|word| unmarked(word).into()).collect::<Vec<String>>();
             let (own, output) =
                 self.walker.walk(&argv.join(" "), |walker| programs::invoke(walker, argv, UNKNOWN));
             steps = own;
             self.pair_with_last(argv, &output, &mut steps);
         }
-        if let Some(text) = given.text {
+        if let Some(text) = &given.text.map(unmarked) {
             self.walker.state = start.clone();
             steps.extend(self.walker.walk(text, |walker| walker.code(text, UNKNOWN)).0);
         } else if let (None, Event::ToolCall(call)) = (&given.argv, seen.event) {

@@ -1,5 +1,7 @@
 //! Text of which only a part may be known. Values are plain strings, with marks for the rest.
 
+use std::borrow::Cow;
+
 pub use crate::rules::files::place::HOLE;
 
 /// Any text at all.
@@ -12,6 +14,12 @@ pub const DECODED: &str = "\0\u{4}";
 pub const SOME: &str = "…";
 /// Stands between the elements of an array, and between the fields of a word.
 pub const BREAK: char = '\u{14}';
+
+/// An agent's own text, in which nothing can pass for one of the marks above but a hole.
+pub fn unmarked(text: &str) -> Cow<'_, str> {
+    let is_mark = |c| matches!(c, '\u{3}' | '\u{4}' | BREAK);
+    if text.contains(is_mark) { text.replace(is_mark, "\u{fffd}").into() } else { text.into() }
+}
 
 pub fn is_known(text: &str) -> bool {
     !text.contains(HOLE)
