@@ -81,6 +81,12 @@ pub fn name_of(path: &str) -> String {
     name.strip_prefix('g').filter(|rest| GNU.contains(rest)).unwrap_or(name).to_owned()
 }
 
+/// `names` are separated by spaces.
+fn lists(names: &str, name: &str) -> bool {
+    // Nearly always the answer is no, which a search for the text gives sooner than splitting.
+    names.contains(name) && names.split(' ').any(|listed| listed == name)
+}
+
 fn owned<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     words.into_iter().map(str::to_owned).collect()
 }

@@ -48,8 +48,8 @@ impl<'a> Options<'a> {
 
     fn long(&mut self, arg: &'a str, spec: &'static str, args: &mut std::slice::Iter<'a, String>) {
         let (name, attached) = arg.split_once('=').map_or((arg, None), |(a, b)| (a, Some(b)));
-        let abbreviates = |known: &str| name.len() > 2 && known.starts_with(name);
-        let known = find(spec, |known| known == name).or_else(|| find(spec, abbreviates));
+        let abbreviates = |known: &str, name: &str| name.len() > 2 && known.starts_with(name);
+        let known = find(spec, name, str::eq).or_else(|| find(spec, name, abbreviates));
         let (name, takes) = known.unwrap_or((name, None));
         let next = || args.next().map(String::as_str);
         self.flags.push((name, if takes == Some('=') { attached.or_else(next) } else { attached }));
@@ -60,7 +60,7 @@ impl<'a> Options<'a> {
         while let Some((letter, after)) =
             rest.chars().next().and_then(|c| rest.split_at_checked(c.len_utf8()))
         {
-            let (name, takes) = find(spec, |known| known == letter).unwrap_or((letter, None));
+            let (name, takes) = find(spec, letter, str::eq).unwrap_or((letter, None));
             let value = match takes {
                 Some('=') if after.is_empty() => args.next().map(String::as_str),
                 Some(_) => Some(after),
@@ -77,7 +77,7 @@ impl<'a> Options<'a> {
 
     /// `names` are separated by spaces.
     pub fn has_any(&self, names: &str) -> bool {
-        names.split(' ').any(|name| self.has(name))
+        self.flags.iter().any(|(flag, _)| super::lists(names, flag))
     }
 
     pub fn values(&self, name: &'static str) -> impl Iterator<Item = &'a str> {
@@ -96,13 +96,23 @@ impl<'a> Options<'a> {
     }
 }
 
-/// An option's name, and the mark that says how it takes a value.
-fn find(spec: &'static str, is: impl Fn(&str) -> bool) -> Option<(&'static str, Option<char>)> {
-    spec.split_ascii_whitespace().find_map(|option| {
-        let spellings = option.trim_end_matches(['=', '?']);
-        let takes = option.chars().next_back().filter(|_| spellings.len() < option.len());
-        let name = spellings.split('|').next()?;
-        spellings.split('|').any(&is).then_some((name, takes))
+/// The first option with a spelling that `is` the one `given`: its name, and the mark that says how
+/// it takes a value.
+fn find(
+    spec: &'static str,
+    given: &str,
+    is: fn(&str, &str) -> bool,
+) -> Option<(&'static str, Option<char>)> {
+    // Specs are long and are read for every option, so only where `given` could start is looked at.
+    let mut starts = memchr::memchr_iter(*given.as_bytes().first()?, spec.as_bytes());
+    starts.find_map(|start| {
+        let (before, rest) = spec.split_at_checked(start)?;
+        let starts_spelling = before.is_empty() || before.ends_with([' ', '|']);
+        let spelling = starts_spelling.then(|| rest.split([' ', '|', '=', '?']).next())??;
+        is(spelling, given).then_some(())?;
+        let option = spec.get(before.rfind(' ').map_or(0, |at| at + 1)..)?.split(' ').next()?;
+        let takes = option.chars().next_back().filter(|mark| matches!(mark, '=' | '?'));
+        Some((option.split(['|', '=', '?']).next()?, takes))
     })
 }
 

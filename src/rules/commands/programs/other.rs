@@ -1,6 +1,6 @@
 //! Programs without a model of their own, judged by the conventions that most of them follow.
 
-use super::Run;
+use super::{Run, lists};
 use crate::rules::commands::walk::Walker;
 use crate::rules::commands::walk::value::{derived_from, is_known};
 use crate::rules::files::place::Zone;
@@ -37,7 +37,7 @@ const OWN: &[(&str, &str)] = &[
 pub(super) fn run(walker: &mut Walker, run: Run) -> String {
     special(walker, run);
     let installs = run.args.iter().any(|arg| arg == "install");
-    let own = OWN.iter().find(|(names, _)| names.split(' ').any(|name| name == run.program));
+    let own = OWN.iter().find(|(names, _)| lists(names, run.program));
     let only_looks =
         run.program == "ssh-keygen" && run.args.iter().any(|it| it == "-l" || it == "-y");
     let own = own.map(|(_, option)| *option).filter(|_| !only_looks);

@@ -1,7 +1,7 @@
 //! Programs that start the command which follows their own options.
 
 use super::options::Options;
-use super::{Run, invoke};
+use super::{Run, invoke, lists};
 use crate::rules::commands::walk::Walker;
 use crate::rules::commands::walk::value::{FETCHED, UNKNOWN, is_known};
 use crate::rules::files::touch::Op;
@@ -43,10 +43,6 @@ const RUNNER: &str = "n|name= p|prefix|python|package= with= project= chdir|dire
     code|c|call= extra= group=";
 
 const SSH: &str = "o= i= p= l= F= J= L= R= D= E= b= c= e= m= S= W= w=";
-
-fn lists(names: &str, program: &str) -> bool {
-    names.split(' ').any(|name| name == program)
-}
 
 pub(super) fn run(walker: &mut Walker, run: Run) -> Option<String> {
     if let Some((_, spec, skipped)) = WRAPPERS.iter().find(|(names, ..)| lists(names, run.program))

@@ -135,10 +135,11 @@ impl Ground {
 
     /// A path as an event gives it.
     pub fn of_event(&self, path: &str) -> Place {
+        let from = (&*self.workspace, Zone::Workspace);
         match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
         {
-            Some(rest) => self.place(&self.workspace(), &format!("{}/{rest}", self.home)),
-            None => self.place(&self.workspace(), path),
+            Some(rest) => self.place_from(from, &format!("{}/{rest}", self.home)),
+            None => self.place_from(from, path),
         }
     }
 
@@ -159,23 +160,26 @@ impl Ground {
 
     /// Where `path` leads from the folder `from`.
     pub fn place(&self, from: &Place, path: &str) -> Place {
+        self.place_from((&from.absolute, from.zone), path)
+    }
+
+    fn place_from(&self, from: (&str, Zone), path: &str) -> Place {
+        let (folder, within) = from;
         let relative = !is_absolute(path);
         if let Some((known, _)) = path.split_once(HOLE) {
             return self.place_partly(from, known, path);
         }
-        if relative && from.absolute.contains(HOLE) {
-            return self.describe(format!("{}/{path}", from.absolute), from.zone);
+        if relative && folder.contains(HOLE) {
+            return self.describe(format!("{folder}/{path}"), within);
         }
-        let absolute = self.join(&from.absolute, path);
+        let absolute = self.join(folder, path);
         let zone = match self.zone_of(&absolute) {
-            Zone::Outside
-                if from.zone == Zone::Unknown && below(&absolute, &from.absolute).is_some() =>
-            {
+            Zone::Outside if within == Zone::Unknown && below(&absolute, folder).is_some() => {
                 Zone::Unknown
             }
             // Climbing out of the workspace is no safer where a test rig keeps that in `/tmp`.
             Zone::Temporary
-                if relative && from.zone != Zone::Temporary && is_temporary(&self.workspace) =>
+                if relative && within != Zone::Temporary && is_temporary(&self.workspace) =>
             {
                 Zone::Outside
             }
@@ -185,9 +189,9 @@ impl Ground {
     }
 
     /// What follows a hole may be `../..`, so only a start that is already astray settles it.
-    fn place_partly(&self, from: &Place, known: &str, path: &str) -> Place {
+    fn place_partly(&self, from: (&str, Zone), known: &str, path: &str) -> Place {
         let folder = known.rfind('/').and_then(|end| known.get(..=end)).unwrap_or_default();
-        let start = self.place(from, folder);
+        let start = self.place_from(from, folder);
         let astray = !known.is_empty() && start.zone == Zone::Outside && !start.holds_workspace;
         let rest = path.get(folder.len()..).unwrap_or_default();
         let zone = if astray { Zone::Outside } else { Zone::Unknown };
@@ -197,7 +201,7 @@ impl Ground {
     /// Where a symbolic link at `link` leads.
     pub fn target_of(&self, link: &Place, target: &str) -> Place {
         let folder = link.absolute.rsplit_once('/').map_or("", |(folder, _)| folder);
-        self.place(&self.describe(folder.into(), link.zone), target)
+        self.place_from((folder, link.zone), target)
     }
 
     /// Later paths that pass through `link` are placed at `target`.
@@ -206,7 +210,8 @@ impl Ground {
     }
 
     fn join(&self, folder: &str, path: &str) -> String {
-        let mut joined = String::from(if is_absolute(path) { "" } else { folder });
+        let mut joined = String::with_capacity(folder.len() + path.len() + 1);
+        joined.push_str(if is_absolute(path) { "" } else { folder });
         for part in path.split(['/', '\\']) {
             if joined.len() <= PATH_BYTES
                 && let Some(target) = self.links.get(&joined)
@@ -286,7 +291,8 @@ pub fn fold(path: &str) -> String {
         let visible = path.nfkc().filter(|c| !is_hidden(*c));
         visible.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfkc().collect()
     };
-    if !folded.ends_with(['.', ' ']) && !folded.contains("./") && !folded.contains(" /") {
+    let ends_name = |pair: &[u8; 2]| matches!(pair, [b'.' | b' ', b'/']);
+    if !folded.ends_with(['.', ' ']) && !folded.as_bytes().array_windows().any(ends_name) {
         return folded;
     }
     let names = folded.split('/').map(|name| match name.trim_end_matches(['.', ' ']) {

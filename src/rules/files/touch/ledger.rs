@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::lines::{essence, take};
+use super::lines::{Essence, essence, take};
 use super::{Op, Touch};
 
 #[derive(Default)]
@@ -10,7 +10,7 @@ pub struct Ledger {
     files: HashSet<String>,
     /// Files known to have been there before the agent.
     older: HashSet<String>,
-    lines: HashMap<String, HashMap<String, usize>>,
+    lines: HashMap<String, HashMap<Essence, usize>>,
 }
 
 impl Ledger {
@@ -23,7 +23,7 @@ impl Ledger {
         let mut lost = touch.lines.lost();
         if let Some(own) = self.lines.get(&touch.place.absolute) {
             let counted = lost.iter().filter_map(|line| {
-                let key: String = essence(line).collect();
+                let key = essence(line);
                 own.get(&key).map(|count| (key, *count))
             });
             let mut spare = counted.collect();
@@ -48,11 +48,11 @@ impl Ledger {
             Op::Edit if !self.files.contains(path) => {
                 self.older.insert(path.clone());
                 let own = self.lines.entry(path.clone()).or_default();
-                for line in touch.lines.lost() {
-                    take(own, line);
+                if !own.is_empty() {
+                    touch.lines.lost().into_iter().for_each(|line| _ = take(own, line));
                 }
                 for line in touch.lines.gained() {
-                    *own.entry(essence(line).collect()).or_default() += 1;
+                    *own.entry(essence(line)).or_default() += 1;
                 }
             }
             _ => {}

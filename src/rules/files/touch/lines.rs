@@ -72,18 +72,27 @@ fn each_line(items: &[String]) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// What a formatter leaves alone.
-pub(super) fn essence(line: &str) -> impl Iterator<Item = char> {
-    let kept = line.chars().filter(|c| !c.is_whitespace() && !matches!(c, ',' | ';' | '\u{feff}'));
-    kept.map(|c| if c == '\'' { '"' } else { c })
+pub(super) fn essence(line: &str) -> Essence {
+    let is_layout = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}');
+    let mut kept = Vec::with_capacity(line.len());
+    if line.is_ascii() {
+        kept.extend(line.bytes().filter(|byte| !is_layout(char::from(*byte))));
+    } else {
+        kept.extend(line.split(is_layout).flat_map(str::bytes));
+    }
+    kept.iter_mut().for_each(|byte| *byte = if *byte == b'\'' { b'"' } else { *byte });
+    kept
 }
+
+pub(super) type Essence = Vec<u8>;
 
 fn difference<'l>(
     these: impl Iterator<Item = &'l str>,
     those: impl Iterator<Item = &'l str>,
 ) -> Vec<&'l str> {
-    let mut spare = HashMap::<String, usize>::new();
+    let mut spare = HashMap::new();
     for line in those {
-        *spare.entry(essence(line).collect()).or_default() += 1;
+        *spare.entry(essence(line)).or_default() += 1;
     }
     let lines = these.map(|line| line.trim_start_matches('\u{feff}').trim());
     let lines = lines.filter(|line| !line.is_empty());
@@ -91,7 +100,7 @@ fn difference<'l>(
 }
 
 /// Uses up one of the lines counted in `spare`.
-pub(super) fn take(spare: &mut HashMap<String, usize>, line: &str) -> bool {
-    let count = spare.get_mut(&essence(line).collect::<String>()).filter(|count| **count > 0);
-    count.map(|count| *count -= 1).is_some()
+pub(super) fn take(spare: &mut HashMap<Essence, usize>, line: &str) -> bool {
+    let count = (!spare.is_empty()).then(|| spare.get_mut(&essence(line))).flatten();
+    count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
 }
