@@ -7,6 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use nix::errno::Errno;
+use nix::fcntl::{OFlag, OpenHow, ResolveFlag, open, openat2};
+use nix::sys::stat::Mode;
 
 use super::Tracee;
 
@@ -51,6 +53,10 @@ impl Tracee {
             if name.is_absolute() { PathBuf::from("/") } else { self.descriptor(folder)? };
         let follow = follow || name.as_os_str().as_bytes().ends_with(b"/");
         let (mut rest, mut links) = (parts(name), 0);
+        if let Some(folder) = name.parent().filter(|folder| self.is_direct(folder)) {
+            path.extend(folder);
+            rest.truncate(1);
+        }
         while let Some(part) = rest.pop() {
             if part == ".." {
                 path.pop();
@@ -81,6 +87,21 @@ impl Tracee {
             }
         }
         Ok(Found { metadata: self.metadata(&path), path })
+    }
+
+    /// Whether `folder` is absolute and exists, with no link or `..` on the way. Builds name deep
+    /// folders thousands of times, and this asks once where a walk would ask at each level.
+    fn is_direct(self, folder: &Path) -> bool {
+        const WORTH_ASKING: usize = 4;
+        let flags = OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
+        let how = OpenHow::new().flags(flags).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+        let Ok(below) = folder.strip_prefix("/") else { return false };
+        below.iter().count() >= WORTH_ASKING
+            && !below.starts_with("proc")
+            && below.iter().all(|part| part != "..")
+            && open(&self.proc("root"), flags, Mode::empty())
+                .and_then(|root| openat2(root, below, how))
+                .is_ok()
     }
 
     pub fn metadata(self, path: &Path) -> Option<Metadata> {
