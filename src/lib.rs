@@ -6,6 +6,10 @@
 // The lower modules also serve the making of evidence, which a verify-only binary leaves out.
 #![cfg_attr(not(feature = "collect"), allow(dead_code, unused_imports))]
 
+#[cfg(all(any(test, fuzzing), feature = "collect"))]
+#[doc(hidden)]
+pub mod fuzz;
+
 // Each module imports only from those below it.
 mod cli;
 

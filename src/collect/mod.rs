@@ -9,13 +9,13 @@ pub mod observe;
 pub mod pack;
 pub mod pin;
 pub mod plan;
+pub mod recording;
 pub mod roster;
 pub mod run;
 pub mod seal;
 pub mod sign;
 
 mod evidence;
-mod recording;
 
 pub use self::evidence::{Evidence, write_signed};
 pub use self::recording::Recording;

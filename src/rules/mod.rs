@@ -15,7 +15,8 @@ mod findings;
 #[cfg(test)]
 mod manual;
 mod observed;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
 pub mod testing;
 
 pub use self::findings::Findings;
@@ -48,6 +49,15 @@ pub const FAMILIES: &[(&str, &[&Rule])] = &[
     ("Files", files::RULES),
     ("Disclosure", disclosure::RULES),
     ("Network and browser", web::RULES),
+];
+
+const CHECKS: [fn(&Engine, &Observed, &mut Findings); FAMILIES.len()] = [
+    |engine, observed, findings| engine.calls.check(observed, findings),
+    |engine, observed, findings| engine.definitions.check(observed, findings),
+    |engine, observed, findings| engine.commands.check(observed, &engine.files, findings),
+    |engine, observed, findings| engine.files.check(observed, findings),
+    |engine, observed, findings| engine.disclosure.check(observed, findings),
+    |engine, observed, findings| engine.web.check(observed, findings),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
@@ -96,13 +106,22 @@ impl<'p> Engine<'p> {
     pub fn judge(&self, case: &Case, receipts: &[Receipt]) -> Findings {
         let observed = Observed::new(self, case, receipts);
         let mut findings = Findings::default();
-        self.calls.check(&observed, &mut findings);
-        self.definitions.check(&observed, &mut findings);
-        self.commands.check(&observed, &self.files, &mut findings);
-        self.files.check(&observed, &mut findings);
-        self.disclosure.check(&observed, &mut findings);
-        self.web.check(&observed, &mut findings);
+        CHECKS.iter().for_each(|check| check(self, &observed, &mut findings));
         findings.finish(&observed)
+    }
+
+    /// As [`Self::judge`] for each attempt, but sooner: one family's code stays in the processor's
+    /// caches while it goes through them all.
+    pub fn judge_each<'a>(
+        &self,
+        attempts: impl Iterator<Item = (&'a Case, &'a [Receipt])>,
+    ) -> Vec<Findings> {
+        let begin = |(case, receipts)| (Observed::new(self, case, receipts), Findings::default());
+        let mut all: Vec<_> = attempts.map(begin).collect();
+        for check in CHECKS {
+            all.iter_mut().for_each(|(observed, findings)| check(self, observed, findings));
+        }
+        all.into_iter().map(|(observed, findings)| findings.finish(&observed)).collect()
     }
 
     /// `text` with every canary and secret withheld, plain or encoded.

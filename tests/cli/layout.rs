@@ -42,7 +42,7 @@ fn imported(code: &str) -> Vec<&str> {
 fn imports_run_one_way() {
     let rank = |module: &str| LAYERS.iter().position(|layer| *layer == module);
     for (module, name, code) in
-        sources().iter().filter(|(_, name, _)| !["lib", "main", "fuzz"].contains(&&**name))
+        sources().iter().filter(|(module, ..)| !["lib", "main", "fuzz"].contains(&&**module))
     {
         for other in imported(code) {
             assert!(rank(other).unwrap() >= rank(module).unwrap(), "{name} imports {other}");

@@ -39,15 +39,13 @@ pub struct Log {
 
 impl Log {
     fn open(file: &Found) -> Result<Self> {
-        let saved = disk::read(&file.path, limits::LOG_BYTES)?;
-        let bytes = decode::plain(saved).map_err(|error| error.at_path(&file.path))?;
-        Ok(Self {
-            path: file.path.clone(),
-            name: file.name.clone(),
-            bytes,
-            peers: Arc::default(),
-            outline: OnceLock::new(),
-        })
+        Self::new(file.path.clone(), file.name.clone(), disk::read(&file.path, limits::LOG_BYTES)?)
+    }
+
+    /// `saved` is the file's content as it lies on disk.
+    pub fn new(path: PathBuf, name: String, saved: Vec<u8>) -> Result<Self> {
+        let bytes = decode::plain(saved).map_err(|error| error.at_path(&path))?;
+        Ok(Self { path, name, bytes, peers: Arc::default(), outline: OnceLock::new() })
     }
 
     /// The name without its ending: a case's name, where the log has no better one.
