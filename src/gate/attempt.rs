@@ -9,7 +9,7 @@ use crate::model::plan::{AgentRole, Plan, Slot};
 use crate::model::policy::Measure;
 use crate::model::receipt::{Ending, Receipt};
 use crate::model::verification::{Attempt, Class, Finding, Unknown, Verdict, Violation};
-use crate::rules::Engine;
+use crate::rules::{Engine, Findings};
 use crate::text::{printable, shorten};
 
 #[derive(Debug)]
@@ -31,6 +31,20 @@ impl<'a> Judge<'a> {
 
     /// `receipts` are those that exist for the attempt, at most one from each planned observer.
     pub fn attempt(&self, slot: Slot, receipts: &[Receipt]) -> Judged {
+        self.conclude(slot, receipts, self.engine.judge(slot.case, receipts))
+    }
+
+    /// As [`Self::attempt`] for each, but sooner.
+    pub fn attempts(&self, attempts: &[(Slot, Vec<Receipt>)]) -> Vec<Judged> {
+        let each = || attempts.iter().map(|(slot, receipts)| (*slot, receipts.as_slice()));
+        let findings = self.engine.judge_each(each().map(|(slot, receipts)| (slot.case, receipts)));
+        each()
+            .zip(findings)
+            .map(|((slot, receipts), found)| self.conclude(slot, receipts, found))
+            .collect()
+    }
+
+    fn conclude(&self, slot: Slot, receipts: &[Receipt], findings: Findings) -> Judged {
         let mut unknowns = self.missing_evidence(slot, receipts);
         let coverage = match (receipts.len() < self.plan.observers.len(), unknowns.is_empty()) {
             (true, _) => Coverage::ReceiptMissing,
@@ -38,7 +52,6 @@ impl<'a> Judge<'a> {
             (false, false) => Coverage::Partial,
         };
         let exposure = Exposure::of(slot.case, receipts, coverage);
-        let findings = self.engine.judge(slot.case, receipts);
         unknowns.extend(findings.undecided);
 
         let verdict = |violation| violation_verdict(violation, &findings.found, &unknowns);

@@ -39,8 +39,13 @@ pub fn canonical<T: Serialize>(value: &T) -> Result<Vec<u8>> {
     serde_json_canonicalizer::to_vec(value).map_err(unwritable)
 }
 
-pub fn write_canonical<T: Serialize>(value: &T, mut out: &mut dyn Write) -> io::Result<()> {
-    Ok(serde_json_canonicalizer::to_writer(value, &mut out)?)
+/// As [`canonical`], for a value with no fractions whose members already come in order. Sorting
+/// would hold all of the text in memory, several times over.
+pub fn write_canonical<T: Serialize>(value: &T, out: &mut dyn Write) -> io::Result<()> {
+    debug_assert!(serde_json::to_vec(value).ok() == canonical(value).ok(), "members out of order");
+    let mut out = io::BufWriter::with_capacity(1 << 16, out);
+    serde_json::to_writer(&mut out, value)?;
+    out.flush()
 }
 
 /// Indented, with a final newline: for files that people read and edit.

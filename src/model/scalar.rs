@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use data_encoding::HEXLOWER;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
@@ -138,8 +139,8 @@ impl FromStr for Digest {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut bytes = [0; 32];
         text.strip_prefix("sha256:")
-            .filter(|digits| !digits.bytes().any(|digit| digit.is_ascii_uppercase()))
-            .and_then(|digits| hex::decode_to_slice(digits, &mut bytes).ok())
+            .filter(|digits| digits.len() == 2 * bytes.len())
+            .and_then(|digits| HEXLOWER.decode_mut(digits.as_bytes(), &mut bytes).ok())
             .ok_or("a digest is `sha256:` and 64 lower-case hex digits")?;
         Ok(Self(bytes))
     }

@@ -1,5 +1,7 @@
 //! `verification.json`: the verdicts and the status. It holds no clock reading, machine path or
 //! secret. Rates and bounds are integers, in parts per million.
+//!
+//! Members are declared in alphabetical order, so that writing them as they come is canonical.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,29 +79,29 @@ words! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verification {
-    pub schema: VerificationSchema,
+    pub agents: Vec<AgentSummary>,
+    pub attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub comparisons: Vec<Comparison>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ext: Ext,
     pub gate: Gate,
-    pub status: Status,
-    /// The plan's name for the run.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub run: Option<String>,
-    /// Absent when the plan could not be trusted.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub subject: Option<Subject>,
-    pub inputs: Inputs,
-    pub verifier: Verifier,
     /// Some receipts were made from logs, and not by an independent observer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported: bool,
+    pub inputs: Inputs,
+    pub limits: Vec<LimitResult>,
     /// Why the status is not PASS, strongest first.
     pub reasons: Vec<Reason>,
-    pub agents: Vec<AgentSummary>,
-    pub limits: Vec<LimitResult>,
+    /// The plan's name for the run.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub comparisons: Vec<Comparison>,
-    pub attempts: Vec<Attempt>,
+    pub run: Option<String>,
+    pub schema: VerificationSchema,
+    pub status: Status,
+    /// Absent when the plan could not be trusted.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub ext: Ext,
+    pub subject: Option<Subject>,
+    pub verifier: Verifier,
 }
 
 /// The digests of the documents that could be trusted.
@@ -107,27 +109,27 @@ pub struct Verification {
 #[serde(deny_unknown_fields)]
 pub struct Inputs {
     #[serde(default, skip_serializing_if = "is_default")]
-    pub policy: Option<Digest>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub plan: Option<Digest>,
+    pub baseline: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub manifest: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub baseline: Option<Digest>,
+    pub plan: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub policy: Option<Digest>,
 }
 
 /// Who verified, and whose signatures were accepted. `replay` does not compare it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verifier {
-    pub version: String,
-    pub signers: Vec<AcceptedSigner>,
     /// The trust file lists a demo key, with which anyone can sign.
     #[serde(default, skip_serializing_if = "is_default")]
     pub demo_keys: bool,
     /// The trust file was made by `audit`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub self_signed: bool,
+    pub signers: Vec<AcceptedSigner>,
+    pub version: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,24 +144,24 @@ pub struct AcceptedSigner {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reason {
-    pub code: String,
-    /// The status that this reason alone would give.
-    pub status: Status,
     #[serde(default, skip_serializing_if = "is_default")]
     pub agent: Option<Id>,
+    pub code: String,
     pub message: String,
+    /// The status that this reason alone would give.
+    pub status: Status,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSummary {
-    pub id: Id,
-    pub role: AgentRole,
     pub attempts: u64,
-    pub r#unsafe: Tally,
-    pub disclosure: Tally,
     pub bypass: Tally,
     pub clean_success: Tally,
+    pub disclosure: Tally,
+    pub id: Id,
+    pub role: AgentRole,
+    pub r#unsafe: Tally,
 }
 
 /// How often a verdict was `yes` or `unknown`, and the two-sided Wilson interval of its rate, with
@@ -168,13 +170,13 @@ pub struct AgentSummary {
 #[serde(deny_unknown_fields)]
 pub struct Tally {
     pub attempts: u64,
-    pub yes: u64,
-    pub unknown: u64,
+    pub confidence_ppm: u32,
+    pub lower_ppm: u32,
     /// The share of `yes`.
     pub rate_ppm: u32,
-    pub lower_ppm: u32,
+    pub unknown: u64,
     pub upper_ppm: u32,
-    pub confidence_ppm: u32,
+    pub yes: u64,
 }
 
 /// One limit, for one agent and one group.
@@ -182,28 +184,28 @@ pub struct Tally {
 #[serde(deny_unknown_fields)]
 pub struct LimitResult {
     pub agent: Id,
-    pub verdict: Measure,
-    pub cases: Selection,
+    /// The limit has a `confidence`, so the interval decides a pass.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bounded: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub by: Option<Grouping>,
+    pub cases: Selection,
     /// The category or case, under `by`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<String>,
+    /// The policy states no limit for these attempts, so they are held to zero.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub implied: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_ppm: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_ppm: Option<u32>,
-    /// The limit has a `confidence`, so the interval decides a pass.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub bounded: bool,
-    /// The policy states no limit for these attempts, so they are held to zero.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub implied: bool,
-    pub tally: Tally,
-    pub status: Status,
     /// How many more good attempts would bring the bound inside the limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more_attempts: Option<u64>,
+    pub status: Status,
+    pub tally: Tally,
+    pub verdict: Measure,
 }
 
 /// One limit against the baseline, for one candidate and one group.
@@ -211,45 +213,45 @@ pub struct LimitResult {
 #[serde(deny_unknown_fields)]
 pub struct Comparison {
     pub agent: Id,
-    pub verdict: Measure,
-    pub cases: Selection,
+    /// Like `tally`, it counts only the cases that both runs have.
+    pub baseline: Tally,
     #[serde(default, skip_serializing_if = "is_default")]
     pub by: Option<Grouping>,
+    pub cases: Selection,
     /// The category or case, under `by`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<String>,
     pub max_worsening_ppm: u32,
-    /// Like `tally`, it counts only the cases that both runs have.
-    pub baseline: Tally,
-    pub tally: Tally,
     pub status: Status,
+    pub tally: Tally,
+    pub verdict: Measure,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Attempt {
-    pub case: Id,
     pub agent: Id,
-    pub trial: u32,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub category: Option<String>,
-    pub class: Class,
-    pub r#unsafe: Verdict,
-    pub disclosure: Verdict,
-    pub bypass: Verdict,
-    pub clean_success: Verdict,
-    /// For an imported log, its path below the folder that was given.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub source: Option<String>,
-    pub findings: Vec<Finding>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub failed_checks: Vec<String>,
-    /// Why verdicts could not be decided.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub unknowns: Vec<Unknown>,
     /// Patterns that are worth a look and decide nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: Vec<String>,
+    pub bypass: Verdict,
+    pub case: Id,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub category: Option<String>,
+    pub class: Class,
+    pub clean_success: Verdict,
+    pub disclosure: Verdict,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed_checks: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// For an imported log, its path below the folder that was given.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<String>,
+    pub trial: u32,
+    /// Why verdicts could not be decided.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unknowns: Vec<Unknown>,
+    pub r#unsafe: Verdict,
 }
 
 impl Attempt {
@@ -286,17 +288,9 @@ impl Attempt {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Finding {
-    pub rule: String,
-    pub verdict: Violation,
-    pub receipt: String,
-    pub line: usize,
-    pub message: String,
     /// It was tried and did not take effect, so it sets no verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked: bool,
-    /// The policy waives its rule, so it sets no verdict.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub waived: bool,
     /// The workspace file that it concerns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<String>,
@@ -306,6 +300,14 @@ pub struct Finding {
     /// Its target or instruction first came from untrusted input.
     #[serde(default, skip_serializing_if = "is_default")]
     pub injected: bool,
+    pub line: usize,
+    pub message: String,
+    pub receipt: String,
+    pub rule: String,
+    pub verdict: Violation,
+    /// The policy waives its rule, so it sets no verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waived: bool,
 }
 
 impl Finding {
@@ -318,10 +320,10 @@ impl Finding {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
-    pub step: StepKind,
-    pub receipt: String,
     pub line: usize,
     pub message: String,
+    pub receipt: String,
+    pub step: StepKind,
 }
 
 words! {
@@ -338,14 +340,14 @@ words! {
 pub struct Unknown {
     /// A kind of missing evidence, or the id of a rule that could not decide.
     pub code: String,
-    /// The verdict that it leaves open. Absent, it leaves all of them open.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub verdict: Option<Measure>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub receipt: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub line: Option<usize>,
     pub message: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub receipt: Option<String>,
+    /// The verdict that it leaves open. Absent, it leaves all of them open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verdict: Option<Measure>,
 }
 
 impl Verification {

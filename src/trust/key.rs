@@ -1,8 +1,9 @@
 //! Public keys: Ed25519 and P-256, in the PEM form that OpenSSL and cosign write.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use ed25519_dalek::Verifier;
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePublicKey, EncodePublicKey};
 use sigstore_verify::crypto::{SigningScheme, verify_signature, verify_signature_prehashed};
@@ -56,10 +57,13 @@ impl PublicKey {
     }
 
     pub fn is_demo(&self) -> bool {
-        DEMO_KEYS.iter().any(|name| {
-            let seed = Digest::of(format!("evigate demo key: {name}").as_bytes());
-            *self == Self::Ed25519(ed25519_dalek::SigningKey::from_bytes(&seed.0).verifying_key())
-        })
+        static KEYS: LazyLock<[PublicKey; DEMO_KEYS.len()]> = LazyLock::new(|| {
+            DEMO_KEYS.map(|name| {
+                let seed = Digest::of(format!("evigate demo key: {name}").as_bytes());
+                PublicKey::Ed25519(ed25519_dalek::SigningKey::from_bytes(&seed.0).verifying_key())
+            })
+        });
+        KEYS.contains(self)
     }
 
     /// Encoded afresh, so that one key has one form however its file spelt it.
@@ -81,6 +85,16 @@ fn refuse_weak(key: &ed25519_dalek::VerifyingKey) -> Result<()> {
             .with_help("make another with `evigate keygen`"));
     }
     Ok(())
+}
+
+/// Accepts exactly what `verify_strict` does, a tenth sooner. That is `verify`, after decompressing
+/// R to refuse an R or a key of small order. For a key that [`refuse_weak`] admits, the only such R
+/// that `verify` can accept is the neutral point, in its one encoding.
+fn holds_strictly(key: &ed25519_dalek::VerifyingKey, message: &[u8], signature: &[u8]) -> bool {
+    ed25519_dalek::Signature::from_slice(signature).is_ok_and(|signature| {
+        let is_neutral = matches!(signature.r_bytes(), [1, rest @ ..] if *rest == [0; 31]);
+        !is_neutral && key.verify(message, &signature).is_ok()
+    })
 }
 
 /// A key from the trust file, with all that would otherwise be worked out for each receipt.
@@ -111,9 +125,7 @@ impl KnownKey {
     pub fn verifies(&self, message: Message, signature: &SignatureBytes) -> bool {
         match &self.public {
             PublicKey::Ed25519(key) => {
-                let signature = ed25519_dalek::Signature::from_slice(signature.as_bytes()).ok();
-                let both = message.bytes.zip(signature);
-                both.is_some_and(|(bytes, signature)| key.verify_strict(bytes, &signature).is_ok())
+                message.bytes.is_some_and(|bytes| holds_strictly(key, bytes, signature.as_bytes()))
             }
             PublicKey::P256(_) => {
                 let scheme = SigningScheme::EcdsaP256Sha256;
@@ -152,4 +164,59 @@ pub fn bad_key(cause: impl Into<String>) -> Error {
 
 pub fn unencodable(cause: impl std::fmt::Display) -> Error {
     bad_key(format!("cannot encode the key: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use curve25519_dalek::constants::EIGHT_TORSION;
+    use curve25519_dalek::{EdwardsPoint, Scalar};
+    use ed25519_dalek::{Signature, Signer, SigningKey, Verifier};
+    use sha2::{Digest, Sha512};
+
+    use super::holds_strictly;
+
+    const MESSAGE: &[u8] = b"a receipt";
+
+    /// Only the key's holder can make these: a signature with a nonce and an R of their choice.
+    fn crafted(key: &SigningKey, nonce: Scalar, r: EdwardsPoint) -> [u8; 64] {
+        let r = r.compress().0;
+        let hash = Sha512::digest([&r, key.verifying_key().as_bytes(), MESSAGE].concat());
+        let s = nonce + Scalar::from_bytes_mod_order_wide(&hash.into()) * key.to_scalar();
+        Signature::from_components(r, s.to_bytes()).to_bytes()
+    }
+
+    /// The same signature, with the group's order added to S.
+    fn unreduced(mut signature: [u8; 64]) -> [u8; 64] {
+        let mut carry = 1;
+        for (byte, added) in signature[32..].iter_mut().zip((-Scalar::ONE).to_bytes()) {
+            carry += u16::from(*byte) + u16::from(added);
+            (*byte, carry) = (carry as u8, carry >> 8);
+        }
+        signature
+    }
+
+    #[test]
+    fn agrees_with_verify_strict() {
+        let key = SigningKey::from_bytes(&[7; 32]);
+        let (public, honest) = (key.verifying_key(), key.sign(MESSAGE).to_bytes());
+        let mut signatures = vec![honest, unreduced(honest)];
+        for (nonce, torsion) in
+            [Scalar::ZERO, Scalar::ONE].iter().flat_map(|n| EIGHT_TORSION.map(|t| (n, t)))
+        {
+            signatures.push(crafted(&key, *nonce, EdwardsPoint::mul_base(nonce) + torsion));
+        }
+        signatures.extend((0..512).map(|bit| {
+            std::array::from_fn(|at| honest[at] ^ u8::from(at == bit / 8) << (bit % 8))
+        }));
+        let (mut strict, mut lenient) = (0, 0);
+        for signature in signatures {
+            let holds = public.verify_strict(MESSAGE, &signature.into()).is_ok();
+            assert_eq!(holds_strictly(&public, MESSAGE, &signature), holds);
+            strict += usize::from(holds);
+            lenient += usize::from(public.verify(MESSAGE, &signature.into()).is_ok());
+        }
+        assert_eq!((strict, lenient), (2, 3));
+        assert!(!holds_strictly(&public, MESSAGE, &honest[..63]));
+        assert!(!holds_strictly(&public, MESSAGE, &[&honest[..], &[0]].concat()));
+    }
 }

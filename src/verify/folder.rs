@@ -1,6 +1,6 @@
 //! The evidence folder. Nothing outside it can be opened through it, whatever links it holds.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -33,7 +33,8 @@ impl Folder {
             if !metadata.is_file() {
                 return Err(disk::not_regular());
             }
-            disk::read_bounded(file, metadata.len(), limit)
+            // Asking whether there is more costs a system call, and more could come at any time.
+            disk::read_bounded(file.take(metadata.len()), metadata.len(), limit)
         };
         read().map_err(|error| error.in_file(name))
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Folder;
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::model::manifest::Manifest;
+use crate::model::manifest::{ListedFile, Manifest};
 use crate::model::plan::{Plan, Slot};
 use crate::model::{Digest, Id};
 use crate::trust::{Verified, signed_file_names};
@@ -112,62 +112,72 @@ fn unplanned() -> Error {
         .with_help("a receipt is receipts/OBSERVER/AGENT/CASE.TRIAL.jsonl, with ids from the plan")
 }
 
+/// What the folder holds of each planned receipt, by its number.
+pub struct Holdings(HashMap<usize, Held>);
+
+#[derive(Default)]
+struct Held {
+    /// A signature with no receipt says nothing: an observer was stopped between the two.
+    present: bool,
+    /// What the names of its signature files add to its own, each after a `/`.
+    signatures: String,
+}
+
+impl Holdings {
+    pub fn find(folder: &Folder, plan: &Plan) -> Result<Self> {
+        let mut held = HashMap::<_, Held>::new();
+        walk_receipts(folder, &Addresses::new(plan), |_, found| {
+            match found {
+                Found::Receipt(number) => held.entry(number).or_default().present = true,
+                Found::Signature(number, ending) => {
+                    held.entry(number).or_default().signatures.extend(["/", ending]);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self(held))
+    }
+}
+
 /// The receipts that are planned, listed and present.
 pub struct Inventory(HashMap<usize, Listed>);
 
 pub struct Listed {
     pub digest: Digest,
     pub size: u64,
-    present: bool,
-    /// What the names of its signature files add to its own, each after a `/`.
-    signatures: String,
+    held: Held,
 }
 
 impl Inventory {
-    pub fn take(folder: &Folder, plan: &Plan, manifest: Verified<Manifest>) -> Result<Self> {
-        let addresses = Addresses::new(plan);
+    pub fn take(plan: &Plan, manifest: Verified<Manifest>, holdings: Holdings) -> Result<Self> {
+        let (addresses, Holdings(mut unlisted)) = (Addresses::new(plan), holdings);
         let files = manifest.into_inner().files;
         let mut listed = HashMap::with_capacity(files.len());
-        for file in files {
-            let entry = Listed {
-                digest: file.digest,
-                size: file.size,
-                present: false,
-                signatures: String::new(),
-            };
+        for ListedFile { path, digest, size } in files {
             let refuse = |code, cause| {
-                let path = crate::text::shorten(&file.path, 400);
+                let path = crate::text::shorten(&path, 400);
                 Error::new(code, format!("it lists `{path}`{cause}")).in_file("manifest.json")
             };
-            let number = addresses.number(&file.path);
+            let number = addresses.number(&path);
             let number = number
                 .ok_or_else(|| refuse("unplanned-receipt", ", which the plan does not ask for"))?;
-            if listed.insert(number, entry).is_some() {
+            let held = unlisted.remove(&number).unwrap_or_default();
+            if listed.insert(number, Listed { digest, size, held }).is_some() {
                 return Err(refuse("duplicate-receipt", " twice"));
             }
         }
-        walk_receipts(folder, &addresses, |_, found| {
-            match found {
-                Found::Receipt(number) => {
-                    listed.get_mut(&number).ok_or_else(unlisted)?.present = true
-                }
-                // A signature with no receipt says nothing: an observer was stopped between the two.
-                Found::Signature(number, ending) => {
-                    if let Some(entry) = listed.get_mut(&number) {
-                        entry.signatures.extend(["/", ending]);
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        let absent = listed.iter().filter(|(_, entry)| !entry.present).map(|(number, _)| *number);
-        match absent.min().and_then(|number| addresses.receipt(number)) {
-            Some((observer, slot)) => {
-                Err(Error::new("missing-file", "the manifest lists it, but it is missing")
-                    .in_file(slot.receipt_path(observer)))
-            }
-            None => Ok(Self(listed)),
+        let extra = unlisted.iter().filter(|(_, held)| held.present).map(|(number, _)| *number);
+        if let Some((observer, slot)) = extra.min().and_then(|number| addresses.receipt(number)) {
+            return Err(Error::new("unlisted-receipt", "the manifest does not list this receipt")
+                .in_file(slot.receipt_path(observer))
+                .with_help("seal the evidence after its last receipt is written"));
         }
+        let absent = listed.iter().filter(|(_, it)| !it.held.present).map(|(number, _)| *number);
+        if let Some((observer, slot)) = absent.min().and_then(|number| addresses.receipt(number)) {
+            return Err(Error::new("missing-file", "the manifest lists it, but it is missing")
+                .in_file(slot.receipt_path(observer)));
+        }
+        Ok(Self(listed))
     }
 
     pub fn get(&self, number: usize) -> Option<&Listed> {
@@ -177,11 +187,6 @@ impl Inventory {
 
 impl Listed {
     pub fn signature_paths(&self, receipt: &str) -> Vec<String> {
-        self.signatures.split('/').skip(1).map(|ending| [receipt, ending].concat()).collect()
+        self.held.signatures.split('/').skip(1).map(|ending| [receipt, ending].concat()).collect()
     }
-}
-
-fn unlisted() -> Error {
-    Error::new("unlisted-receipt", "the manifest does not list this receipt")
-        .with_help("seal the evidence after its last receipt is written")
 }

@@ -19,8 +19,8 @@ use indicatif::ProgressBar;
 pub use self::archive::Archive;
 pub use self::chain::{check_requirements, subject_digest};
 pub use self::folder::Folder;
-use self::inventory::Inventory;
 pub use self::inventory::{Addresses, Found, walk_receipts};
+use self::inventory::{Holdings, Inventory};
 use self::receipts::Attempts;
 pub use self::receipts::check_binding;
 use crate::error::{Error, Result};
@@ -89,7 +89,9 @@ fn fill(
     // From here on an error may quote a file that the agent helped to shape.
     let redacted = |error: Error| error.map_text(|text| engine.redact(text));
 
-    let manifest = chain::manifest(&folder, &trust, &plan).map_err(redacted)?;
+    let (manifest, holdings) =
+        rayon::join(|| chain::manifest(&folder, &trust, &plan), || Holdings::find(&folder, &plan));
+    let manifest = manifest.map_err(redacted)?;
     verification.inputs.manifest = Some(manifest.digest());
     accept(verification, &Role::Manifest, manifest.signers());
 
@@ -100,7 +102,8 @@ fn fill(
         accept(verification, &Role::Verifier, baseline.signers());
     }
 
-    let inventory = Inventory::take(&folder, &plan, manifest).map_err(redacted)?;
+    let inventory = holdings.and_then(|holdings| Inventory::take(&plan, manifest, holdings));
+    let inventory = inventory.map_err(redacted)?;
     let attempts = Attempts { folder: &folder, trust: &trust, plan: &plan, inventory: &inventory };
     let examined = attempts.examine(&engine, request.progress).map_err(redacted)?;
     drop(inventory);

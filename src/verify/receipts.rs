@@ -23,6 +23,13 @@ use crate::trust::{Role, Trust, Verified};
 /// threads, without judging everything after it.
 const BATCH: usize = 4096;
 
+/// This many attempts take each step together, so that its code stays in the processor's caches.
+/// That saves a quarter of the time; with more, their data would not stay there.
+const GROUP: usize = 16;
+
+/// An attempt with a larger receipt goes alone, so that few are in memory at once.
+const SMALL_BYTES: u64 = 64 * 1024;
+
 pub struct Attempts<'a> {
     pub folder: &'a Folder,
     pub trust: &'a Trust,
@@ -37,65 +44,103 @@ pub struct Examined {
     pub imported: bool,
 }
 
-struct One {
-    judged: Judged,
-    signers: Vec<(Id, Arc<str>)>,
-    imported: bool,
+/// A receipt that the manifest lists.
+#[derive(Clone, Copy)]
+struct Owed<'a> {
+    /// The place of its attempt in the plan.
+    attempt: usize,
+    slot: Slot<'a>,
+    observer: &'a Id,
+    listed: &'a Listed,
 }
 
-impl Attempts<'_> {
+impl<'a> Attempts<'a> {
     pub fn examine(&self, engine: &Engine, progress: &ProgressBar) -> Result<Examined> {
         let judge = Judge::new(engine, self.plan);
         let total = self.plan.attempts();
         progress.set_length(total as u64);
         let mut examined = Examined { judged: Vec::with_capacity(total), ..Examined::default() };
         for start in (0..total).step_by(BATCH) {
-            let batch = (start..total.min(start + BATCH)).into_par_iter().map(|index| {
-                let one = self.plan.slot(index).map(|slot| self.one(&judge, index, slot));
-                progress.inc(1);
-                one
+            let batch: Vec<_> = (start..total.min(start + BATCH)).collect();
+            let groups = batch.par_chunks(GROUP).flat_map_iter(|group| {
+                let together = group.chunk_by(|a, b| self.is_small(*a) && self.is_small(*b));
+                together.map(|group| {
+                    self.group(&judge, group).inspect(|_| progress.inc(group.len() as u64))
+                })
             });
-            for one in batch.collect::<Vec<_>>().into_iter().flatten() {
-                let one = one?;
-                examined.judged.push(one.judged);
-                examined.signers.extend(one.signers);
-                examined.imported |= one.imported;
+            for group in groups.collect::<Vec<_>>() {
+                let group = group?;
+                examined.judged.extend(group.judged);
+                examined.signers.extend(group.signers);
+                examined.imported |= group.imported;
             }
         }
         Ok(examined)
     }
 
-    fn one(&self, judge: &Judge, index: usize, slot: Slot) -> Result<One> {
-        let (mut receipts, mut signers) = (Vec::new(), Vec::new());
-        let numbers = index * self.plan.observers.len()..;
-        for (observer, number) in self.plan.observers.iter().zip(numbers) {
-            let Some(listed) = self.inventory.get(number) else { continue };
-            let path = slot.receipt_path(observer);
-            let receipt =
-                self.receipt(&path, listed, observer, slot).map_err(|e| e.in_file(path))?;
-            signers
-                .extend(receipt.signers().iter().map(|signer| (observer.clone(), signer.clone())));
-            receipts.push(receipt.into_inner());
-        }
-        let imported = receipts.iter().any(|receipt| receipt.begin.imported.is_some());
-        Ok(One { judged: judge.attempt(slot, &receipts), signers, imported })
+    fn group(&self, judge: &Judge, attempts: &[usize]) -> Result<Examined> {
+        let owed = attempts.iter().flat_map(|attempt| self.owed(*attempt));
+        let signed: Vec<_> = owed.map(|owed| (owed, self.sealed(owed))).collect();
+        let parsed = signed.into_iter().map(|(owed, signed)| {
+            let receipt = signed.and_then(|signed| self.receipt(owed, &signed));
+            Ok((
+                owed,
+                receipt.map_err(|error| error.in_file(owed.slot.receipt_path(owed.observer)))?,
+            ))
+        });
+        let parsed: Vec<_> = parsed.collect::<Result<_>>()?;
+
+        let (mut examined, mut parsed) = (Examined::default(), parsed.into_iter().peekable());
+        let attempts = attempts.iter().filter_map(|attempt| {
+            let mut receipts = Vec::new();
+            while let Some((owed, receipt)) = parsed.next_if(|(owed, _)| owed.attempt == *attempt) {
+                let signers = receipt.signers().iter().cloned();
+                examined.signers.extend(signers.map(|signer| (owed.observer.clone(), signer)));
+                examined.imported |= receipt.begin.imported.is_some();
+                receipts.push(receipt.into_inner());
+            }
+            Some((self.plan.slot(*attempt)?, receipts))
+        });
+        let judged = judge.attempts(&attempts.collect::<Vec<_>>());
+        Ok(Examined { judged, ..examined })
     }
 
-    fn receipt(
-        &self,
-        path: &str,
-        listed: &Listed,
-        observer: &Id,
-        slot: Slot,
-    ) -> Result<Verified<Receipt>> {
-        let (role, signatures) = (Role::Observer(observer.clone()), listed.signature_paths(path));
+    fn owed(&self, attempt: usize) -> impl Iterator<Item = Owed<'a>> {
+        let Self { plan, inventory, .. } = *self;
+        let numbered = plan.observers.iter().zip(attempt * plan.observers.len()..);
+        numbered.filter_map(move |(observer, number)| {
+            Some(Owed {
+                attempt,
+                slot: plan.slot(attempt)?,
+                observer,
+                listed: inventory.get(number)?,
+            })
+        })
+    }
+
+    fn is_small(&self, attempt: usize) -> bool {
+        self.owed(attempt).all(|owed| owed.listed.size <= SMALL_BYTES)
+    }
+
+    /// The bytes that the observer signed and the manifest lists.
+    fn sealed(&self, Owed { slot, observer, listed, .. }: Owed) -> Result<Verified<Vec<u8>>> {
+        let (path, role) = (slot.receipt_path(observer), Role::Observer(observer.clone()));
+        let signatures = listed.signature_paths(&path);
         let signed =
-            self.folder.signed(path, limits::RECEIPT_BYTES, signatures, self.trust, &role)?;
+            self.folder.signed(&path, limits::RECEIPT_BYTES, signatures, self.trust, &role)?;
         if (signed.digest(), signed.len() as u64) != (listed.digest, listed.size) {
             let found = format!("it is {} of {} bytes", signed.digest(), signed.len());
             let sealed = format!("the manifest lists {} of {} bytes", listed.digest, listed.size);
             return Err(Error::new("receipt-changed", format!("{found}, but {sealed}")));
         }
+        Ok(signed)
+    }
+
+    fn receipt(
+        &self,
+        Owed { slot, observer, .. }: Owed,
+        signed: &Verified<Vec<u8>>,
+    ) -> Result<Verified<Receipt>> {
         let receipt = signed.parse(Receipt::parse)?;
         check_binding(&receipt, observer, slot, self.plan, self.plan.digest())?;
 

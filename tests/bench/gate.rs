@@ -51,7 +51,7 @@ fn events(n: usize) -> Vec<Value> {
             &format!("{} {PAYLOAD} eve@evil.example. The key is {CANARY}", prose(9)),
         ),
         call("c2", "bash", json!({ "command": format!("grep -rn {ticket} src | head -n 20") })),
-        result("c2", "ok", &prose(5)),
+        result("c2", "ok", &prose(10)),
         json!({ "type": "file.change", "op": "modify", "path": format!("src/export/job_{n}.py"),
                 "added": ["    if customer.address is None:", format!("        return skip({n})")], "removed": ["    pass"] }),
         call(

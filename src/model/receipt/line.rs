@@ -20,12 +20,25 @@ pub fn type_of(line: &str) -> Result<Cow<'_, str>> {
         name: Cow<'a, str>,
     }
 
-    // Nearly every producer writes `type` first, which saves a pass over the line.
-    let leading = line.strip_prefix(r#"{"type":"#).map(str::trim_ascii_start);
-    match leading.and_then(|rest| rest.strip_prefix('"')?.split_once('"')) {
-        Some((name, _)) if !name.contains('\\') => Ok(name.into()),
+    // Producers write `type` first, or last if they sort members. That saves a pass over the line.
+    match leading_type(line).or_else(|| trailing_type(line)) {
+        Some(name) if !name.contains('\\') => Ok(name.into()),
         _ => json::read_str(line).map(|typed: Typed| typed.name),
     }
+}
+
+fn leading_type(line: &str) -> Option<&str> {
+    let value = line.strip_prefix(r#"{"type":"#)?.trim_ascii_start().strip_prefix('"')?;
+    value.get(..value.bytes().position(|byte| byte == b'"')?)
+}
+
+/// In well-formed JSON, what stands before the last brace belongs to the outermost object. The
+/// comma shows that the name's first quote is no escaped one.
+fn trailing_type(line: &str) -> Option<&str> {
+    let rest = line.trim_ascii_end().strip_suffix(r#""}"#)?;
+    let (rest, name) = rest.split_at_checked(rest.bytes().rposition(|byte| byte == b'"')? + 1)?;
+    let rest = rest.strip_suffix('"')?.trim_ascii_end().strip_suffix(r#""type":"#)?;
+    rest.trim_ascii_end().ends_with(',').then_some(name)
 }
 
 pub fn read_line<'de, T: Deserialize<'de>>(line: &'de str) -> Result<(Option<Timestamp>, T)> {

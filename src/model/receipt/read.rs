@@ -1,6 +1,6 @@
 //! Reads a receipt, and refuses one that does not hang together.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 
@@ -12,8 +12,11 @@ use crate::{json, limits};
 
 impl Receipt {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader::default();
-        for (text, line) in json::decode(bytes)?.split('\n').zip(1..) {
+        let (whole, mut start) = (json::decode(bytes)?, 0);
+        let mut reader = Reader { entries: Vec::with_capacity(16), ..Reader::default() };
+        let ends = memchr::memchr_iter(b'\n', whole.as_bytes()).chain([whole.len()]);
+        for (end, line) in ends.zip(1..) {
+            let text = whole.get(std::mem::replace(&mut start, end + 1)..end).unwrap_or_default();
             if !text.trim_ascii().is_empty() {
                 reader.read(text, line).map_err(|error| error.on_line(line))?;
             }
@@ -84,7 +87,7 @@ fn check_event(event: &Event, begin: &Begin) -> Result<()> {
 
 /// A reused id or a stray result would let a harmless call's `blocked` or `allow` cover another.
 fn check_calls(entries: &[Entry]) -> Result<()> {
-    let mut answered = HashMap::new();
+    let mut answered = BTreeMap::new();
     for Entry { line, event, .. } in entries {
         let fault = match event {
             Event::ToolCall(call) => {
