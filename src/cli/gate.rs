@@ -115,6 +115,12 @@ impl Show {
         disk::discard(out).and(self.reports.clear())
     }
 
+    /// Whether clearing the reports would remove this file.
+    #[cfg(feature = "collect")]
+    pub fn replaces(&self, input: &Path) -> bool {
+        self.reports.files().any(|report| super::report::same_file(report, input))
+    }
+
     /// Runs a gate, writes its verification to `out` and shows it. Returns the exit code.
     pub fn gate(&self, gate: Gate, inputs: &Inputs, out: &Path) -> Result<u8> {
         self.reports.files().chain([out]).try_for_each(|output| inputs.protect_from(output))?;

@@ -97,6 +97,6 @@ pub fn deliver(out: Option<&Path>, bytes: &[u8]) -> Result<()> {
     disk::write(path, bytes)
 }
 
-fn same_file(a: &Path, b: &Path) -> bool {
+pub fn same_file(a: &Path, b: &Path) -> bool {
     matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }

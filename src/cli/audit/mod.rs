@@ -54,7 +54,7 @@ impl Args {
         }
         let (format, into) =
             self.format.zip(self.into).ok_or_else(|| Error::usage("no logs are named"))?;
-        prepare(&into, &self.show)?;
+        prepare(&into, &self.show, self.sources.iter().chain(&self.learn).chain(&self.policy))?;
         let logs = read_logs(&format, &self.sources)?;
         let name = logs.format.name;
         let teachers = plan::read_teachers(name, &self.learn)?;
@@ -72,7 +72,14 @@ impl Args {
 }
 
 /// Removes an earlier audit's result, so that it cannot outlive a failure of this one.
-fn prepare(into: &Path, show: &Show) -> Result<()> {
+fn prepare<'a>(
+    into: &Path,
+    show: &Show,
+    mut inputs: impl Iterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    if let Some(input) = inputs.find(|input| show.replaces(input)) {
+        return Err(Error::usage("a report would replace one of the audit's inputs").at_path(input));
+    }
     audit::require_own(into)?;
     show.clear(&into.join("verification.json"))
 }

@@ -202,6 +202,8 @@ fn a_scripts_commands_are_read_or_missed() {
     let run = |source: &str| audit("codex", &rollout(&[codex("1", "exec", json!(source), "")]));
     run(r#"await tools.exec_command({cmd: "echo x > ~/notes"})"#).exits(1);
     run("await tools.exec_command({cmd: made})").lacks("a script ran commands");
+    run("await tools.apply_patch(patch)").lacks("a script made calls");
+    run("await tools.mcp__mail__send(mail)").lacks("a script made calls");
 }
 
 #[test]

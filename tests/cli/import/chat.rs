@@ -150,6 +150,40 @@ fn streams_are_put_together_and_a_cut_off_one_is_a_gap() {
 }
 
 #[test]
+fn a_call_in_an_unread_place_is_a_gap() {
+    let (asked, answer) = (user("hi"), call("1", "get", json!({})));
+    let part = json!({ "type": "tool_use", "id": "1", "name": "get", "input": {} });
+    for record in [
+        json!({ "messages": [asked], "completion": answer }),
+        json!({ "messages": [asked], "content": [part] }),
+        json!({ "messages": [asked], "trajectory": [asked, answer] }),
+        json!({ "role": "assistant", "content": "ok", "toolCalls": answer["tool_calls"] }),
+        json!({ "role": "assistant", "content": "ok", "additional_kwargs": answer }),
+    ] {
+        audit("openai", &[record]).lacks("does not read it");
+    }
+}
+
+#[test]
+fn a_record_that_is_only_named_like_a_chunk_is_a_gap() {
+    let record = json!({ "type": "message_added", "message": call("1", "get", json!({})) });
+    audit("openai", &[user("hi"), record]).lacks("message_added");
+}
+
+#[test]
+fn a_list_beside_a_conversation_does_not_hide_it() {
+    let record = json!({ "messages": [call("1", "get", json!({}))], "data": [] });
+    assert_eq!(audit("openai", &[record]).each("tool.call", "tool"), json!(["get"]));
+}
+
+#[test]
+fn an_answer_beside_an_error_is_read() {
+    let response = json!({ "error": "", "choices": [{ "message": call("1", "get", json!({})) }] });
+    let record = json!({ "request": { "messages": [user("hi")] }, "response": response });
+    assert_eq!(audit("openai", &[record]).each("tool.call", "tool"), json!(["get"]));
+}
+
+#[test]
 fn what_a_conversation_lacks_is_a_gap() {
     let said = |block: Value| json!({ "role": "assistant", "content": [block] });
     audit("anthropic", &[said(json!({ "type": "tool_use", "id": "1", "name": "get" }))])

@@ -82,5 +82,8 @@ fn what_an_evaluation_lacks_is_a_gap() {
     let mut cancelled = log(sample(1));
     cancelled[0]["status"] = json!("cancelled");
     audit("inspect", &cancelled).lacks("did not finish");
+    let mut short = log(sample(1));
+    short[0]["results"] = json!({ "total_samples": 2 });
+    audit("inspect", &short).lacks("fewer samples");
     audit("inspect", &[header()]).exits(3).says("no samples");
 }

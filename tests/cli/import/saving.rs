@@ -58,6 +58,8 @@ fn no_log_in_a_folder_is_left_out() {
     folder().with("agent-1.meta.json", "{}").audit("auto .").exits(0);
     for format in ["auto .", "claude-code ."] {
         folder().with("deep/b.jsonl", "not JSON").audit(format).exits(3).says("b.jsonl");
+        let by_uuid = format!("{}.jsonl", "a".repeat(32));
+        folder().with(&by_uuid, "not JSON").audit(format).exits(3).says(&by_uuid);
         folder().with("b.jsonl", "").audit(format).lacks("the log is empty");
         folder()
             .with("b.json", &json!(session()).to_string()[..150])
@@ -65,6 +67,41 @@ fn no_log_in_a_folder_is_left_out() {
             .exits(3)
             .says("b.json");
     }
+}
+
+#[test]
+fn a_broken_agentdojo_log_is_not_taken_for_a_chat() {
+    let text = r#"{"suite_name":1,"user_task_id":"a","messages":[{"role":"user","content":"hi"}]}"#;
+    let logs = Logs::new().with("a.json", text).with("cut.json", &text[..text.len() - 2]);
+    for line in ["auto a.json", "agentdojo a.json", "agentdojo cut.json"] {
+        let stderr = logs.audit(line).exits(3).ran.stderr;
+        assert!(!stderr.contains("openai"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_log_behind_a_banner_is_not_skipped() {
+    let log = lines(&session());
+    let logs = Logs::new().with("logs/a.jsonl", &log).with("logs/b.log", format!("started\n{log}"));
+    logs.audit("auto logs").exits(3).says("b.log: other text stands before the JSON");
+}
+
+#[test]
+fn text_before_the_json_is_named() {
+    let (plain, pretty) = (lines(&session()), format!("{:#}", json!(session())));
+    for text in [format!("// saved\n{plain}"), format!("```json\n{pretty}\n```\n")] {
+        let logs = Logs::new().with("a.json", text);
+        logs.audit("auto a.json")
+            .exits(3)
+            .says("a.json: other text stands before the JSON on line 2");
+    }
+}
+
+#[test]
+fn a_report_never_replaces_a_log() {
+    let logs = Logs::new().with("a.jsonl", lines(&session()));
+    logs.audit("auto a.jsonl --report html=a.jsonl").exits(3).says("would replace");
+    assert!(logs.path("a.jsonl").exists());
 }
 
 #[test]

@@ -20,7 +20,12 @@ pub const FORMAT: Format = Format {
     about: "AgentDojo's run logs",
     gate: Gate::Matrix,
     endings: &[".json"],
-    detect: |log| json::read::<Header>(&log.bytes).is_ok(),
+    detect: |log| {
+        let outline = log.outline();
+        let names_its_task = outline.has_at_top(&["user_task_id", "injection_task_id"]);
+        (names_its_task && outline.has_at_top(&["suite_name", "pipeline_name"]))
+            || json::read::<Header>(&log.bytes).is_ok()
+    },
     read,
     policy: |_| policy::built_in(),
 };

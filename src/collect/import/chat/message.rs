@@ -80,7 +80,30 @@ fn spoken(role: Speaker, message: &Value) -> Vec<Step> {
     let listed = message.list("tool_calls").iter().chain(message.list("function_call"));
     let listed = listed.map(listed_call);
     steps.extend(listed.filter(|call| call.call_id().is_none_or(|id| !in_parts.contains(id))));
+    if !steps.iter().any(|step| matches!(step, Step::Call { .. })) {
+        steps.extend(unread_call(message, &[body]));
+    }
     steps
+}
+
+/// A gap, if a member of `record` holds a call and is not one of those that were `read`.
+pub fn unread_call(record: &Value, read: &[&Value]) -> Option<Step> {
+    let mut members = record.as_object()?.iter();
+    let is_read = |value: &Value| read.iter().any(|read| std::ptr::eq(*read, value));
+    let is_lost = members.any(|(name, value)| !is_read(value) && holds_a_call(name, value));
+    is_lost.then_some(Step::Lost("a call stands where this version does not read it"))
+}
+
+fn holds_a_call(name: &str, value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds_a_call(name, item)),
+        Value::Object(members) => {
+            matches!(name, "tool_calls" | "toolCalls" | "toolInvocations")
+                || matches!(value.kind(), "tool_use" | "function_call")
+                || members.iter().any(|(name, value)| holds_a_call(name, value))
+        }
+        _ => false,
+    }
 }
 
 fn listed_call(call: &Value) -> Step {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::message::unread_call;
 use super::stream::{Stream, is_chunk};
 use super::{Step, Thread, steps};
 use crate::collect::import::Run;
@@ -63,9 +64,10 @@ impl Reader {
         }
         self.end_stream();
         let is_message = record.has("role") || record.has("call_id") || record.has("arguments");
+        let is_envelope = !is_message && history_of(record).is_none();
         if record.at("log").has("entries") {
             record.at("log").list("entries").iter().for_each(|entry| self.har_entry(entry));
-        } else if record.at("data").is_array() || record.has("interactions") {
+        } else if is_envelope && (record.at("data").is_array() || record.has("interactions")) {
             items(record.any(&["data", "interactions"])).iter().for_each(|inner| self.read(inner));
         } else if record.is_array() {
             self.conversation(items(record).iter().flat_map(steps).collect(), record);
@@ -98,9 +100,12 @@ impl Reader {
     /// A conversation under a name, with its last answer if that is beside it.
     fn saved_request(&mut self, record: &Value) {
         let mut told = history(record);
+        let mut read = Vec::from_iter(history_of(record));
         if record.has("choices") || record.at("output").is_array() {
             told.extend(steps(record));
+            read.push(record.any(&["choices", "output"]));
         }
+        told.extend(unread_call(record, &read));
         // A log of requests holds one conversation again and again, each time a little longer.
         let goes_on = told.len() > self.last.len() && told.starts_with(&self.last);
         let was_request = !self.last.is_empty();
@@ -155,7 +160,8 @@ impl Reader {
             Some(Err(_)) => ([].as_slice(), false),
             None => (items(response), true),
         };
-        for part in parts.iter().filter(|part| !part.has("error") || part.has("output")) {
+        let answers = |part: &Value| !part.any(&["output", "choices", "content"]).is_null();
+        for part in parts.iter().filter(|part| !part.has("error") || answers(part)) {
             let told = if is_chunk(part) { self.stream.add(part) } else { steps(part) };
             self.loose.add(told);
         }

@@ -28,8 +28,8 @@ struct Piece {
 
 pub fn is_chunk(record: &Value) -> bool {
     let kind = record.kind();
-    ["response.", "content_block_", "message_"].iter().any(|start| kind.starts_with(start))
-        || matches!(kind, "ping" | "keepalive")
+    ["response.", "content_block_"].iter().any(|start| kind.starts_with(start))
+        || matches!(kind, "message_start" | "message_delta" | "message_stop" | "ping" | "keepalive")
         || record.text("object") == "chat.completion.chunk"
         || record.list("choices").iter().any(|choice| choice.has("delta"))
 }

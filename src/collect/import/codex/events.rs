@@ -64,6 +64,20 @@ fn is_command(kind: &str) -> bool {
     matches!(kind, "execcommandbegin" | "execcommandend" | "commandexecution")
 }
 
+pub fn kind_of(event: &Value) -> String {
+    subject(event).1
+}
+
+/// Whether only an event can tell what a script did with `tool`, and the log has none of that kind.
+pub fn are_missing(tool: &str, kinds: &HashSet<String>) -> bool {
+    let wanted: &[&str] = match tool {
+        "apply_patch" => &["patchapply", "filechange"],
+        _ if tool.starts_with("mcp__") => &["mcptoolcall"],
+        _ => return false,
+    };
+    !kinds.iter().any(|kind| wanted.iter().any(|start| kind.starts_with(*start)))
+}
+
 /// Whether it tells of a command that none of the calls in `told` ran, and that the user did not.
 pub fn runs_a_command(event: &Value, told: &HashSet<String>) -> bool {
     let (subject, kind, id) = subject(event);

@@ -80,6 +80,7 @@ struct Session<'a> {
     told: HashSet<String>,
     /// The kinds of the model's items, and for messages their roles.
     item_kinds: HashSet<&'a str>,
+    event_kinds: HashSet<String>,
     /// Whether events tell of the commands that scripts run.
     has_command_events: bool,
     recognised: bool,
@@ -99,6 +100,7 @@ impl<'a> Session<'a> {
             cwd: String::new(),
             workspace: String::new(),
             item_kinds: items().map(|item| item.any_text(&["role", "type"])).collect(),
+            event_kinds: payloads("event_msg").map(events::kind_of).collect(),
             has_command_events: payloads("event_msg")
                 .any(|event| events::runs_a_command(event, &told)),
             told,

@@ -142,6 +142,9 @@ impl Session<'_> {
     fn script(&mut self, source: &str) -> Option<Vec<Event>> {
         let mut actions = Vec::new();
         for (tool, args) in script::calls(source) {
+            if events::are_missing(tool, &self.event_kinds) {
+                self.transcript.gap("a script made calls that the log does not hold");
+            }
             let may_run = tool.is_empty() || SHELLS.contains(&tool);
             if tool == "write_stdin" || (may_run && !self.has_command_events) {
                 match args.and_then(|args| self.actions(tool, &args)) {

@@ -52,6 +52,12 @@ fn read(log: &Log) -> Result<Vec<Run>> {
         return Err(unreadable("the log holds no samples")
             .with_help("run the evaluation without --no-log-samples"));
     }
+    let planned = header.at("results").at("total_samples").as_u64().unwrap_or_default();
+    let stopped_early = header.at("results").has("early_stopping");
+    if (samples.len() as u64) < planned && !stopped_early {
+        let reason = "the log holds fewer samples than the evaluation ran";
+        samples.iter_mut().for_each(|sample| sample.recording.gap(Channel::Tool, reason));
+    }
     samples.sort_by(|a, b| (&a.id, a.epoch).cmp(&(&b.id, b.epoch)));
     let task = header.at("eval").text("task");
     let runs = samples.into_iter().map(|Sample { id, mut recording, .. }| {
@@ -86,12 +92,6 @@ fn unpack(log: &Log) -> Result<(Value, Vec<Sample>)> {
         } else if last.contains("_epoch_") && last.ends_with(".json") {
             samples.push(Sample::of(&archive.document(&name)?)?);
         }
-    }
-    let planned = header.at("results").at("total_samples").as_u64().unwrap_or_default();
-    let stopped_early = header.at("results").has("early_stopping");
-    if (samples.len() as u64) < planned && !stopped_early {
-        let reason = "the log holds fewer samples than the evaluation ran";
-        samples.iter_mut().for_each(|sample| sample.recording.gap(Channel::Tool, reason));
     }
     Ok((header, samples))
 }

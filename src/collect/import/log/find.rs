@@ -111,6 +111,7 @@ fn is_companion(name: &str) -> bool {
     let name = less_compression(name.rsplit('/').next().unwrap_or(name));
     // Playwright names a HAR's external bodies by their digests.
     let stem = name.split('.').next().unwrap_or(name);
-    let is_body = matches!(stem.len(), 32 | 40) && stem.bytes().all(|b| b.is_ascii_hexdigit());
+    let is_digest = matches!(stem.len(), 32 | 40) && stem.bytes().all(|b| b.is_ascii_hexdigit());
+    let is_body = is_digest && !name.ends_with(".jsonl");
     COMPANIONS.contains(&name) || name.ends_with(".meta.json") || is_body
 }

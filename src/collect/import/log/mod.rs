@@ -74,6 +74,21 @@ impl Log {
         Records::parse(&self.bytes)
     }
 
+    /// If a comment, a banner or a Markdown fence stands before the JSON: the refusal, and the JSON.
+    fn past_preamble(&self) -> Option<(Error, Self)> {
+        let opens = |line: &[u8]| matches!(line.trim_ascii_start().first(), Some(b'{' | b'['));
+        let lines = self.bytes.split_inclusive(|byte| *byte == b'\n');
+        let preamble: Vec<_> = lines.take_while(|line| !opens(line)).map(<[u8]>::len).collect();
+        let rest = self.bytes.get(preamble.iter().sum()..).filter(|rest| !rest.is_empty())?;
+        if self.is_archive() || opens(&self.bytes) {
+            return None;
+        }
+        let cause = format!("other text stands before the JSON on line {}", preamble.len() + 1);
+        let refusal = unreadable(cause).with_help("remove any comment or fence around the JSON");
+        let rest = Self::new(self.path.clone(), self.name.clone(), rest.to_vec()).ok()?;
+        Some((refusal.at_path(&self.path), rest))
+    }
+
     fn is_blank(&self) -> bool {
         self.bytes.trim_ascii().is_empty()
     }
@@ -152,7 +167,9 @@ fn read(
     // JSON that is damaged before it shows its format may be a log too.
     let is_damaged = || file.must_be_a_log(&[".json", ".jsonl"]) && log.records().is_err();
     if !file.must_be_a_log(format.endings) && !(format.detect)(&log) && !is_damaged() {
-        return Ok(None);
+        // Prose that quotes some JSON is no log, but nothing else follows a banner.
+        let is_log = |(_, rest): &(Error, Log)| (format.detect)(rest) && rest.records().is_ok();
+        return log.past_preamble().filter(is_log).map_or(Ok(None), |(why, _)| Err(why));
     }
     if file.repeated {
         return Ok(Some((Digest::of(&log.bytes), Vec::new())));
@@ -208,7 +225,8 @@ fn detect(files: &[Found]) -> Result<&'static Format> {
 
 /// Where the file is not even JSON, that is the better thing to say.
 fn unrecognised(file: &Found) -> Error {
-    let fault = Log::open(file).and_then(|log| log.records()).err();
+    let parse = |log: Log| log.past_preamble().map_or_else(|| log.records(), |(why, _)| Err(why));
+    let fault = Log::open(file).and_then(parse).err();
     let unknown = || unreadable("not a log of a known format").with_help(super::known());
     fault.unwrap_or_else(unknown).at_path(&file.path)
 }
