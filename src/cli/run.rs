@@ -85,7 +85,7 @@ impl Args {
             keys: Keys { folder: self.keys, named: self.key.into_iter().collect() },
             kinds: self.observer.into_iter().collect(),
             base: ".".into(),
-            subject: self.subject,
+            subject: self.subject.clone(),
             selection: Selection {
                 agents: self.agent,
                 cases: self.case,
@@ -117,7 +117,10 @@ impl Args {
         let (folder, trust) = (output::shell_word(&self.evidence), output::shell_word(&self.trust));
         if tally.sealed {
             let gate = evidence.plan.gate;
-            output::line(format_args!("sealed; next: evigate {gate} {folder} --trust {trust}"))?;
+            let subject =
+                self.subject.map(|path| format!(" --subject {}", output::shell_word(&path)));
+            let flags = format!("--trust {trust}{}", subject.unwrap_or_default());
+            output::line(format_args!("sealed; next: evigate {gate} {folder} {flags}"))?;
         }
         match tally.stop {
             None => Ok(0),
