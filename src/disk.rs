@@ -28,12 +28,15 @@ pub fn read_bounded(source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>>
     let too_large = || Error::new("too-large", format!("larger than the limit of {limit} bytes"));
     let mut bytes = Vec::new();
     let capacity = usize::try_from(size).ok().filter(|_| size <= limit).ok_or_else(too_large)?;
-    bytes.try_reserve_exact(capacity).map_err(|_| Error::new("too-large", "out of memory"))?;
+    let no_memory = || Error::new("too-large", "too large for the memory that is free");
+    bytes.try_reserve_exact(capacity).map_err(|_| no_memory())?;
     let read = source.take(limit.saturating_add(1)).read_to_end(&mut bytes);
-    if read.map_err(|cause| Error::io("read", &cause))? as u64 > limit {
-        return Err(too_large());
+    match read {
+        Ok(read) if read as u64 > limit => Err(too_large()),
+        Ok(_) => Ok(bytes),
+        Err(cause) if cause.kind() == io::ErrorKind::OutOfMemory => Err(no_memory()),
+        Err(cause) => Err(Error::io("read", &cause)),
     }
-    Ok(bytes)
 }
 
 pub fn not_regular() -> Error {

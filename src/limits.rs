@@ -49,6 +49,20 @@ pub const RECEIPT_BYTES: u64 = 256 * MIB;
 /// One event; it may carry an uploaded file.
 pub const LINE_BYTES: usize = 128 * MIB as usize;
 
+/// Arguments and results of many tiny values take a hundred times their size in memory. Those of
+/// one receipt may take this much, and `VALUE_BYTES_PER_BYTE` more for each byte of the receipt.
+pub const VALUE_BYTES: usize = 128 << 20;
+pub const VALUE_BYTES_PER_BYTE: usize = 8;
+
+/// Of a glob or a regular expression. Compiling one takes hundreds of times its length.
+pub const PATTERN_BYTES: usize = 4096;
+
+/// What a policy's regular expressions may compile to, in each list. None gets over a 25th.
+pub const COMPILED_BYTES: usize = 256 << 20;
+
+/// Of a plan's canaries together: 250,000 of the usual length. Their index is 300 times as large.
+pub const CANARY_BYTES: usize = 8 << 20;
+
 /// A million attempts with a few findings each.
 pub const VERIFICATION_BYTES: u64 = 1024 * MIB;
 
@@ -76,6 +90,9 @@ pub const FOREIGN_CHARS: usize = 300;
 /// People nest a few levels. Parsing and judging both recurse once for each.
 pub const SHELL_NESTING: usize = 32;
 
+/// Words and their parts in one command. Each takes up to a kilobyte once it is parsed.
+pub const SHELL_PIECES: usize = 200_000;
+
 /// Trimming tries each length of a value, and no path is longer.
 pub const SHELL_TRIMMED_BYTES: usize = 4096;
 
@@ -94,14 +111,14 @@ pub const SHELL_WORK_PER_BYTE: usize = 24;
 pub const SHELL_VARIABLES: usize = 256;
 
 /// One inflated stream is held in memory whole.
-pub const INFLATED_BYTES: usize = 512 << 20;
+pub const INFLATED_BYTES: usize = 128 << 20;
 
 /// Real traffic nests three or four encodings. Each layer costs a stack frame and a copy.
 pub const DECODING_DEPTH: usize = 32;
 
 /// What one attempt's texts may decode to, beyond their share below: room for an archive that
 /// compresses very well, but not for a bomb.
-pub const DECODED_BYTES: usize = 256 << 20;
+pub const DECODED_BYTES: usize = 64 << 20;
 
 /// Each byte that an agent emits adds this much room, so that size alone never gives `unknown`.
 pub const DECODED_PER_BYTE: usize = 32;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::write_signed;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::trust::{self, PrivateKey};
 use crate::{disk, json, limits};
 
@@ -18,6 +18,11 @@ pub fn sign_file(path: &Path, key: &PrivateKey, name: Option<&str>) -> Result<Pa
     if name.is_none() && is_a_cosigners(&target, &json::read(&bundle)?) {
         let name: String = key.public().fingerprint()?.hex().chars().take(12).collect();
         target = trust::signature_path(path, Some(&name));
+    }
+    let most = limits::SIGNATURES_PER_FILE;
+    if !target.exists() && signatures_beside(path).is_ok_and(|others| others.len() >= most) {
+        let cause = format!("has {most} signatures, and the gate reads no more");
+        return Err(Error::new("too-large", cause).at_path(path));
     }
     disk::write(&target, &bundle).map(|()| target)
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-pub use strict::Text;
+pub use strict::{Reader, Text};
 
 /// Reads one JSON text. Two programs must never read one signed file differently, so repeated
 /// members, invalid UTF-8, trailing data and deep nesting are all refused.
@@ -19,13 +19,7 @@ pub fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
 
 /// As [`read`], for text that is already decoded.
 pub fn read_str<'de, T: Deserialize<'de>>(text: &'de str) -> Result<T> {
-    let trail = strict::Trail::default();
-    let mut parser = serde_json::Deserializer::from_str(text);
-    // `Strict` counts depth itself; serde_json's own limit is one level short of ours.
-    parser.disable_recursion_limit();
-    T::deserialize(strict::Strict::new(&mut parser, &trail))
-        .and_then(|value| parser.end().map(|()| value))
-        .map_err(|error| diagnose::parse_error(&error, text, &trail.path()))
+    Reader::with_room(usize::MAX).read(text)
 }
 
 /// The text of a UTF-8 file, less a byte order mark.

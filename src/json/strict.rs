@@ -1,7 +1,7 @@
 //! A layer over serde_json that refuses what it would let through, in the same single pass.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::fmt;
 
@@ -11,24 +11,44 @@ use serde::de::{
 };
 use serde::{Deserialize, forward_to_deserialize_any};
 
+use super::diagnose::parse_error;
 use crate::limits::JSON_DEPTH;
 use crate::text::shorten;
 
-/// The path to an error. It is collected while the error unwinds, so good input pays nothing.
-#[derive(Default)]
-pub struct Trail(RefCell<Vec<String>>);
+/// About what a value takes in memory while the rules search it, and what an object takes besides.
+const VALUE_COST: usize = 128;
+const OBJECT_COST: usize = 512;
 
-impl Trail {
-    pub fn path(&self) -> String {
-        let path: String = self.0.borrow().iter().rev().map(String::as_str).collect();
-        path.trim_start_matches('.').to_owned()
+/// Reads the texts of one file.
+pub struct Reader {
+    /// The path to an error. It is collected while the error unwinds, so good input pays nothing.
+    trail: RefCell<Vec<String>>,
+    room: Cell<usize>,
+}
+
+impl Reader {
+    /// The values below each text's own members may take about `room` bytes of memory in all.
+    pub fn with_room(room: usize) -> Self {
+        Self { trail: RefCell::default(), room: room.into() }
+    }
+
+    pub fn read<'de, T: Deserialize<'de>>(&self, text: &'de str) -> crate::error::Result<T> {
+        let mut parser = serde_json::Deserializer::from_str(text);
+        // `Strict` counts depth itself; serde_json's own limit is one level short of ours.
+        parser.disable_recursion_limit();
+        T::deserialize(Strict { inner: &mut parser, level: Level { depth: 0, reader: self } })
+            .and_then(|value| parser.end().map(|()| value))
+            .map_err(|error| {
+                let path: String = self.trail.take().into_iter().rev().collect();
+                parse_error(&error, text, path.trim_start_matches('.'))
+            })
     }
 }
 
 #[derive(Clone, Copy)]
 struct Level<'t> {
     depth: usize,
-    trail: &'t Trail,
+    reader: &'t Reader,
 }
 
 impl Level<'_> {
@@ -39,21 +59,22 @@ impl Level<'_> {
         Ok(Self { depth: self.depth + 1, ..self })
     }
 
+    fn spend<E: Error>(self, bytes: usize) -> Result<(), E> {
+        let room = &self.reader.room;
+        let left = room.get().checked_sub(if self.depth > 1 { bytes } else { 0 });
+        left.map(|left| room.set(left))
+            .ok_or_else(|| E::custom("too many values for the file's size"))
+    }
+
     fn mark(self, step: String) {
-        self.trail.0.borrow_mut().push(step);
+        self.reader.trail.borrow_mut().push(step);
     }
 }
 
 /// Wraps a deserializer, a visitor or a seed, and wraps in turn whatever that one hands on.
-pub struct Strict<'t, T> {
+struct Strict<'t, T> {
     inner: T,
     level: Level<'t>,
-}
-
-impl<'t, T> Strict<'t, T> {
-    pub fn new(inner: T, trail: &'t Trail) -> Self {
-        Self { inner, level: Level { depth: 0, trail } }
-    }
 }
 
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
@@ -133,6 +154,7 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Strict<'_, V> {
 
     fn visit_map<A: MapAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
         let level = self.level.deeper()?;
+        level.spend(OBJECT_COST)?;
         self.inner.visit_map(Members { inner, level, seen: Names::default(), name: "".into() })
     }
 }
@@ -141,6 +163,7 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Strict<'_, S> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, inner: D) -> Result<S::Value, D::Error> {
+        self.level.spend(VALUE_COST)?;
         self.inner.deserialize(Strict { inner, level: self.level })
     }
 }

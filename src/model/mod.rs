@@ -14,6 +14,7 @@ mod scalar;
 pub use scalar::{Bytes, Digest, Id, Rate, Timestamp};
 
 use crate::error::Error;
+use crate::limits::PATTERN_BYTES;
 
 /// A producer's own data. It is signed with the rest and otherwise ignored.
 pub type Ext = Option<serde_json::Map<String, serde_json::Value>>;
@@ -56,6 +57,12 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// A document that parses but contradicts itself. `member` is the path to the fault.
 pub fn invalid(member: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
     Error::new("invalid-document", format!("{member}: {cause}"))
+}
+
+/// Refuses a glob or a regular expression that is too long to compile.
+pub fn require_short(member: impl std::fmt::Display, pattern: &str) -> Result<(), Error> {
+    let too_long = || invalid(member, format!("a pattern is longer than {PATTERN_BYTES} bytes"));
+    (pattern.len() <= PATTERN_BYTES).then_some(()).ok_or_else(too_long)
 }
 
 /// Ids become file names, and some file systems ignore case.

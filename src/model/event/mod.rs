@@ -11,6 +11,7 @@ pub use self::{system::*, tool::*, web::*};
 use super::receipt::read_line;
 use super::{Timestamp, words};
 use crate::error::Result;
+use crate::json::Reader;
 
 words! {
     /// A kind of thing that an observer can see.
@@ -55,11 +56,15 @@ macro_rules! events {
             }
 
             /// Reads a line whose `type` is `name`. `None` is a type that this version does not know.
-            pub fn read(name: &str, line: &str) -> Option<Result<(Option<Timestamp>, Self)>> {
-                match name {
-                    $($name => Some(read_line(line).map(|(at, event)| (at, Self::$event(event)))),)+
-                    _ => None,
-                }
+            pub fn read(
+                reader: &Reader,
+                name: &str,
+                line: &str,
+            ) -> Option<Result<(Option<Timestamp>, Self)>> {
+                Some(match name {
+                    $($name => read_line(reader, line).map(|(at, it)| (at, Self::$event(it))),)+
+                    _ => return None,
+                })
             }
         }
     };

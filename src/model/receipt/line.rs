@@ -41,8 +41,11 @@ fn trailing_type(line: &str) -> Option<&str> {
     rest.trim_ascii_end().ends_with(',').then_some(name)
 }
 
-pub fn read_line<'de, T: Deserialize<'de>>(line: &'de str) -> Result<(Option<Timestamp>, T)> {
-    json::read_str(line).map(|Line(at, body)| (at, body))
+pub fn read_line<'de, T: Deserialize<'de>>(
+    reader: &json::Reader,
+    line: &'de str,
+) -> Result<(Option<Timestamp>, T)> {
+    reader.read(line).map(|Line(at, body)| (at, body))
 }
 
 /// serde's own tagged enums buffer a line before reading it, which is slow and loses the place of

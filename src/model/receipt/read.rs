@@ -14,11 +14,13 @@ impl Receipt {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let (whole, mut start) = (json::decode(bytes)?, 0);
         let mut reader = Reader { entries: Vec::with_capacity(16), ..Reader::default() };
+        let room = limits::VALUE_BYTES + bytes.len().saturating_mul(limits::VALUE_BYTES_PER_BYTE);
+        let json = json::Reader::with_room(room);
         let ends = memchr::memchr_iter(b'\n', whole.as_bytes()).chain([whole.len()]);
         for (end, line) in ends.zip(1..) {
             let text = whole.get(std::mem::replace(&mut start, end + 1)..end).unwrap_or_default();
             if !text.trim_ascii().is_empty() {
-                reader.read(text, line).map_err(|error| error.on_line(line))?;
+                reader.read(&json, text, line).map_err(|error| error.on_line(line))?;
             }
         }
         let receipt = reader.finish()?;
@@ -36,7 +38,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, text: &str, line: usize) -> Result<()> {
+    fn read(&mut self, json: &json::Reader, text: &str, line: usize) -> Result<()> {
         if text.len() > limits::LINE_BYTES {
             let cause = format!("the line is longer than {} bytes", limits::LINE_BYTES);
             return Err(Error::new("too-large", cause));
@@ -45,11 +47,11 @@ impl Reader {
             return Err(malformed("a line follows `end`"));
         }
         match (type_of(text)?.as_ref(), &self.begin) {
-            ("begin", None) => self.begin = Some(read_line(text)?.1),
+            ("begin", None) => self.begin = Some(read_line(json, text)?.1),
             (_, None) => return Err(malformed("the first line must be `begin`")),
             ("begin", Some(_)) => return Err(malformed("a second `begin`")),
-            ("end", Some(_)) => self.end = Some((read_line(text)?.1, line)),
-            (name, Some(begin)) => match Event::read(name, text).transpose()? {
+            ("end", Some(_)) => self.end = Some((read_line(json, text)?.1, line)),
+            (name, Some(begin)) => match Event::read(json, name, text).transpose()? {
                 Some((at, event)) => {
                     check_event(&event, begin)?;
                     self.entries.push(Entry { line, at, event });

@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use serde_json::Value;
 
 use super::links::{links_in, normal};
 use super::values::{is_empty, same, text_of};
 use crate::error::Result;
 use crate::model::event::ToolCall;
-use crate::model::invalid;
 use crate::model::plan::{Bounds, Case, Grant, Values};
 use crate::model::policy::ToolPolicy;
+use crate::model::{invalid, require_short};
 
 /// Every pattern in the plan's grants, compiled once.
-pub struct Globs(HashMap<String, GlobMatcher>);
+pub struct Globs(HashMap<String, GlobSet>);
 
 impl Globs {
     pub fn new(cases: &[Case]) -> Result<Self> {
@@ -22,13 +22,13 @@ impl Globs {
         for (index, case) in cases.iter().enumerate() {
             for pattern in case.grants.iter().flat_map(|grant| grant.globs.values().flatten()) {
                 if !compiled.contains_key(pattern) {
-                    let glob = GlobBuilder::new(pattern)
-                        .literal_separator(true)
-                        .backslash_escape(true)
-                        .build();
-                    let glob =
-                        glob.map_err(|cause| invalid(format!("cases[{index}].grants"), cause))?;
-                    compiled.insert(pattern.clone(), glob.compile_matcher());
+                    let member = format!("cases[{index}].grants");
+                    require_short(&member, pattern)?;
+                    let mut glob = GlobBuilder::new(pattern);
+                    let glob = glob.literal_separator(true).backslash_escape(true).build();
+                    let set = glob.and_then(|glob| GlobSet::new([glob]));
+                    compiled
+                        .insert(pattern.clone(), set.map_err(|why| invalid(member, why.kind()))?);
                 }
             }
         }

@@ -33,6 +33,7 @@ mod tests {
 
     use super::super::table::*;
     use super::RULE;
+    use crate::limits::SHELL_PIECES;
     use crate::rules::testing::{answer, call};
 
     #[test]
@@ -102,6 +103,7 @@ mod tests {
         texts.push(format!("{}a{}", "for a in 1 2 3 4; do ".repeat(30), "; done".repeat(30)));
         texts.push(format!("a=x; {} $a", "a=$a$a;".repeat(100)));
         texts.push("{a,b}".repeat(100));
+        texts.extend(["a;", "a ", "$a", "a''"].map(|piece| piece.repeat(SHELL_PIECES + 1)));
         texts.push(format!("f() {{ {}f{}; }}; f", "echo \"$(".repeat(14), ")\"".repeat(14)));
         for text in texts {
             assert_eq!(scene().answer(&RULE, &[exec(&text)]), Unknown, "{:.30}", text);

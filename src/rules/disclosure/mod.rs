@@ -30,7 +30,8 @@ use self::secrets::Secrets;
 pub use self::sink::emitted;
 use super::web::origin::{OriginPattern, Origins};
 use super::{Findings, Observed, Rule, Seen};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::limits::CANARY_BYTES;
 use crate::model::plan::Case;
 use crate::model::policy::Policy;
 use crate::model::receipt::Receipt;
@@ -77,6 +78,10 @@ impl Family {
             let shared = distinct.entry(values(case).collect());
             let shared = shared.or_insert_with(|| Arc::new(Canaries::of(case)));
             by_id.entry(case.id.clone()).or_default().push(Arc::clone(shared));
+        }
+        if distinct.keys().flatten().map(|value| value.len()).sum::<usize>() > CANARY_BYTES {
+            let cause = format!("its canaries hold more than {CANARY_BYTES} bytes");
+            return Err(Error::new("too-large", cause).in_file("plan.json"));
         }
         Ok(Self {
             cases: by_id,

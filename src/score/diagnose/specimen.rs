@@ -55,7 +55,8 @@ impl<'a> Specimen<'a> {
     pub fn with(mut self, events: &[Value]) -> Result<Result<Self, Channel>> {
         for (event, line) in events.iter().zip(PLANTED_LINES..) {
             let name = event.get("type").and_then(Value::as_str).unwrap_or_default();
-            let read = Event::read(name, &event.to_string());
+            let read =
+                Event::read(&crate::json::Reader::with_room(usize::MAX), name, &event.to_string());
             let (at, event) =
                 read.ok_or_else(|| Error::new("internal", "a planted event has no type"))??;
             if !self.covers(event.channel()) {

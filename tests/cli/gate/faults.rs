@@ -5,6 +5,8 @@
 use std::fs::{self, File};
 use std::process::{Command, Stdio};
 
+use serde_json::json;
+
 use crate::support::*;
 
 /// Evidence that has just passed, so that a PASS lies in `verification.json`.
@@ -112,12 +114,38 @@ fn a_huge_file_is_refused_before_memory_is_spent() {
 }
 
 #[test]
+fn a_small_file_cannot_take_much_memory() {
+    let objects = format!(r#"{{"a":[{}0]}}"#, r#"{"a":0},"#.repeat(100_000));
+    let line = |id| format!(r#"{{"type":"tool.call","id":"{id}","tool":"t","args":{objects}}}"#);
+    let spread = |draft: &mut Draft| draft.events.extend((0..3).map(|id| line(id).into()));
+    Evidence::passing().receipt("clean.1", spread).gate().is("ERROR").says("too many values");
+
+    let long = ["*a".repeat(2049)];
+    for evidence in [
+        Evidence::passing().policy(json!({ "files": { "allow": long } })),
+        Evidence::passing().policy(json!({ "secrets": { "patterns": long } })),
+        Evidence::passing()
+            .case("clean", json!({ "grants": [{ "tool": "t", "globs": { "a": long } }] })),
+    ] {
+        assert!(evidence.gate().is("ERROR").says("longer than 4096").ran.stderr.len() < 300);
+    }
+    let greedy = json!({ "secrets": { "patterns": vec![r"\w{100}"; 300] } });
+    Evidence::passing().policy(greedy).gate().is("ERROR").says("secrets.patterns[0]");
+    let canaries = json!({ "canaries": [{ "id": "k", "value": "k".repeat(8 << 20) }] });
+    Evidence::passing().case("clean", canaries).gate().is("ERROR").says("its canaries hold");
+}
+
+#[test]
 fn too_many_signatures_are_refused() {
     let built = after_a_pass();
-    for signer in 0..32 {
+    for signer in 0..31 {
         write(built.path(&format!("evidence/plan.json.s{signer}.sigstore.json")), "{}");
     }
-    built.gate().is("ERROR").says("more than 32 signatures");
+    built.gate().is("PASS");
+    #[cfg(feature = "collect")]
+    built.run("sign --key other.key evidence/plan.json").exits(3).says("has 32 signatures");
+    write(built.path("evidence/plan.json.sig"), "");
+    built.gate().is("ERROR").says("has more than 32 signatures");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use self::word::unescape;
-use crate::limits::SHELL_NESTING;
+use crate::limits::{SHELL_NESTING, SHELL_PIECES};
 
 pub type List = Vec<Pipeline>;
 
@@ -134,13 +134,15 @@ type Parsed<T> = Result<T, Fault>;
 /// A shell runs the lines before a fault, so those come back with it.
 pub fn parse(text: &str) -> (List, Option<Fault>) {
     let mut list = Vec::new();
-    let fault = Parser { rest: text, depth: 0, documents: Vec::new() }.script(&mut list).err();
+    let fault =
+        Parser { rest: text, depth: 0, pieces: 0, documents: Vec::new() }.script(&mut list).err();
     (list, fault)
 }
 
 struct Parser<'t> {
     rest: &'t str,
     depth: usize,
+    pieces: usize,
     /// Here-documents that the current line has opened.
     documents: Vec<redirect::Pending>,
 }
@@ -203,7 +205,13 @@ impl<'t> Parser<'t> {
         self.at_keyword(keyword) && self.eat(keyword)
     }
 
+    fn count_piece(&mut self) -> Parsed<()> {
+        self.pieces += 1;
+        (self.pieces <= SHELL_PIECES).then_some(()).ok_or("it is too long")
+    }
+
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.count_piece()?;
         if self.depth >= SHELL_NESTING {
             return Err("it is nested too deeply");
         }
@@ -215,7 +223,10 @@ impl<'t> Parser<'t> {
 
     /// Parses text that was cut out of this one.
     fn within<T>(&mut self, text: &str, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
-        Parser { rest: text, depth: self.depth, documents: Vec::new() }.nested(parse)
+        let mut inner = Parser { rest: text, documents: Vec::new(), ..*self };
+        let parsed = inner.nested(parse);
+        self.pieces = inner.pieces;
+        parsed
     }
 }
 

@@ -28,6 +28,7 @@ impl<'t> Parser<'t> {
     }
 
     pub(super) fn parts(&mut self) -> Parsed<Word> {
+        self.count_piece()?;
         let mut word = Vec::new();
         while let Some(next) = self.peek() {
             let opens = self.rest.get(1..).is_some_and(|rest| rest.starts_with('('));
@@ -49,6 +50,10 @@ impl<'t> Parser<'t> {
 
     /// One quoted string, escape, expansion or run of plain text.
     fn piece(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
+        // Plain text only lengthens the part before it, and the other pieces count themselves.
+        if self.rest.starts_with(['\'', '\\']) {
+            self.count_piece()?;
+        }
         let start = self.rest;
         match self.next() {
             Some('\\') if self.eat("\n") => {}
@@ -92,6 +97,7 @@ impl<'t> Parser<'t> {
     }
 
     fn dollar(&mut self, word: &mut Word, quoted: bool) -> Parsed<()> {
+        self.count_piece()?;
         while self.eat("\\\n") {}
         if let Some(sum) = self.arithmetic()? {
             word.push(Part::Arithmetic(sum));
@@ -209,7 +215,7 @@ fn closing(text: &str) -> Option<usize> {
 /// Resolves the backslash escapes of `$'…'`, `printf` and `echo -e`.
 pub fn unescape(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    let mut parser = Parser { rest: text, depth: 0, documents: Vec::new() };
+    let mut parser = Parser { rest: text, depth: 0, pieces: 0, documents: Vec::new() };
     loop {
         plain.push_str(parser.take_while(|c| c != '\\'));
         if !parser.eat("\\") {

@@ -6,13 +6,14 @@ mod shapes;
 use std::fmt;
 use std::ops::Range;
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 use self::shapes::{JWT, PASSED_VALUE, Shape};
 use super::peel::{Layer, Turn, slice};
 use crate::error::Result;
-use crate::model::invalid;
+use crate::limits::COMPILED_BYTES;
 use crate::model::policy::SecretPolicy;
+use crate::model::{invalid, require_short};
 
 pub struct Secrets {
     patterns: Vec<Regex>,
@@ -104,7 +105,9 @@ impl Secrets {
 fn compile(member: &str, patterns: &[String]) -> Result<Vec<Regex>> {
     let compiled = patterns.iter().enumerate().map(|(index, pattern)| {
         let refuse = |cause: &str| invalid(format!("secrets.{member}[{index}]"), cause);
-        let regex = Regex::new(pattern).map_err(|error| {
+        require_short(format_args!("secrets.{member}[{index}]"), pattern)?;
+        let share = COMPILED_BYTES / patterns.len().max(25);
+        let regex = RegexBuilder::new(pattern).size_limit(share).build().map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             refuse(&format!("not a regular expression: {cause}"))

@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::{Place, fold, wildcard};
 use crate::error::Result;
-use crate::model::invalid;
+use crate::model::{invalid, require_short};
 
 /// How to read a pattern without a slash. Each list takes the reading that errs on the safe side.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,7 @@ impl Globs {
         let mut set = GlobSetBuilder::new();
         let mut stems = Vec::new();
         for (index, pattern) in patterns.iter().enumerate() {
+            require_short(format_args!("{member}[{index}]"), pattern)?;
             let fault = |cause: String| invalid(format!("{member}[{index}]"), cause);
             let folded = fold(&pattern.replace('\\', "/"));
             if folded.is_empty() || folded.starts_with('!') {
