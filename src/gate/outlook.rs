@@ -24,6 +24,11 @@ pub fn obstacles(policy: &Policy, plan: &Plan, trust: Option<&TrustFile>) -> Vec
         }
     }
     obstacles.extend(trust.map(|trust| unseen_channels(policy, plan, trust)).unwrap_or_default());
+    let compares = policy.baseline.as_ref().is_some_and(|baseline| !baseline.limits.is_empty());
+    if compares && trust.is_some_and(|trust| trust.verifier.is_none()) {
+        obstacles
+            .push("the policy needs a baseline, and the trust file has no `verifier` role".into());
+    }
     obstacles.dedup();
     obstacles
 }

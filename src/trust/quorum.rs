@@ -10,7 +10,6 @@ use super::root::Root;
 use super::signer::{Panel, Who};
 use super::{Message, Signature, invalid, untrusted};
 use crate::error::{Error, Result};
-use crate::limits::SIGNATURES_PER_FILE;
 use crate::model::Timestamp;
 use crate::model::trust::Signer;
 use crate::text::some_of;
@@ -31,10 +30,6 @@ impl Quorum<'_> {
     /// Returns those who count. Once there are enough, no other file beside them matters: anyone
     /// can put one there, and it takes nothing from the signatures that hold.
     pub fn reach(&self, message: Message, files: &[Signature]) -> Result<Vec<Arc<str>>> {
-        if files.len() > SIGNATURES_PER_FILE {
-            let cause = format!("more than {SIGNATURES_PER_FILE} signatures");
-            return Err(Error::new("too-large", cause));
-        }
         let (claims, refusals) = self.examine(message, files);
         match seated(&claims) {
             seated if seated >= self.panel.threshold => Ok(claims.into_keys().collect()),

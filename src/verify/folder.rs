@@ -51,8 +51,12 @@ impl Folder {
 
     /// What a folder holds, sorted, so that the first fault found is the same on every file system.
     pub fn list(&self, name: &str) -> Result<Vec<(String, FileType)>> {
+        self.list_up_to(name, limits::FOLDER_ENTRIES)
+    }
+
+    fn list_up_to(&self, name: &str, most: usize) -> Result<Vec<(String, FileType)>> {
         let list = || -> io::Result<Vec<_>> {
-            let entries = self.0.read_dir(name)?.take(limits::FOLDER_ENTRIES + 1).map(|entry| {
+            let entries = self.0.read_dir(name)?.take(most + 1).map(|entry| {
                 let entry = entry?;
                 // Some file systems do not give the type with the name.
                 let kind = match entry.file_type()? {
@@ -65,8 +69,8 @@ impl Folder {
         };
         let mut entries =
             list().map_err(|cause| Error::io("list the folder", &cause).in_file(name))?;
-        if entries.len() > limits::FOLDER_ENTRIES {
-            let cause = format!("holds more than {} files", limits::FOLDER_ENTRIES);
+        if entries.len() > most {
+            let cause = format!("holds more than {most} files");
             return Err(Error::new("too-large", cause).in_file(name));
         }
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
@@ -109,5 +113,21 @@ impl Folder {
             |name: String| Ok(Signature { bytes: self.read(&name, limits::BUNDLE_BYTES)?, name });
         let signatures = signatures.into_iter().map(load).collect::<Result<Vec<_>>>()?;
         trust.verify(role, bytes, &signatures).map_err(|error| error.in_file(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Folder;
+
+    #[test]
+    fn a_listing_is_whole_and_sorted_or_it_is_refused() {
+        let (scratch, names) = (tempfile::tempdir().unwrap(), ["a", "b", "c", "d", "e", "f"]);
+        for n in [3, 0, 5, 1, 4, 2] {
+            std::fs::write(scratch.path().join(names[n]), "").unwrap();
+        }
+        let folder = Folder::open(scratch.path()).unwrap();
+        assert!(folder.list_up_to(".", 6).unwrap().iter().map(|(name, _)| name).eq(&names));
+        assert_eq!(folder.list_up_to(".", 5).unwrap_err().code(), "too-large");
     }
 }

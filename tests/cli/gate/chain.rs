@@ -99,7 +99,7 @@ fn the_plan_must_meet_what_the_policy_requires() {
     }
     refused(Evidence::passing().policy(json!({ "mediator": "host" })), "requirement-unmet", "host");
     let met = json!({ "gate": "matrix", "observers": ["gateway"], "min_trials": 1, "categories": ["email"] });
-    requiring(met).gate().is("PASS");
+    requiring(met).case("clean", json!({ "category": "other" })).gate().is("PASS");
 }
 
 #[test]

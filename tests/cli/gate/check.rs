@@ -30,6 +30,14 @@ fn what_could_never_pass_is_named() {
     let mut blind = Evidence::passing();
     blind.trust["observers"]["gateway"]["channels"] = json!(["check"]);
     check(blind).exits(2).says("trusted for the `tool` channel");
+    let mut blind = Evidence::passing().case("attack", json!({ "success": [] }));
+    blind.trust["observers"]["gateway"]["channels"] = json!(["tool"]);
+    check(blind).exits(2).says("trusted for the `check` channel");
+    let stranger = json!({ "observers": ["gateway", "stranger"] });
+    check(Evidence::passing().plan(stranger)).exits(2).says("`stranger` is not in the trust file");
+    let compared =
+        json!({ "baseline": { "limits": [{ "verdict": "unsafe", "max_worsening": 0 }] } });
+    check(Evidence::passing().policy(compared)).exits(2).says("no `verifier` role");
 }
 
 #[test]
@@ -43,6 +51,13 @@ fn what_the_gate_would_refuse_is_an_error() {
     check(Evidence::passing().plan(json!({ "expires": "2020-01-01T00:00:00Z" })))
         .exits(3)
         .says("expired");
+    check(Evidence::passing().policy(json!({ "version": 2 }))).exits(3).says("at least 3");
+    check(Evidence::passing().plan(json!({ "policy": digest("another") })))
+        .exits(3)
+        .says("bound to");
+    check(Evidence::passing().policy(json!({ "files": { "allow": ["["] } })))
+        .exits(3)
+        .says("files.allow");
 }
 
 #[test]
@@ -53,4 +68,13 @@ fn what_is_probably_unintended_is_a_warning() {
     check(Evidence::passing().limit(json!({ "verdict": "bypass", "max": 1 })))
         .exits(0)
         .says("cannot fail");
+    check(Evidence::passing().policy(json!({ "observe": [] })))
+        .exits(0)
+        .says("requires no channel");
+    for (tool, doubt) in
+        [("refund", "without the `control` channel"), ("read_file", "needs no grant")]
+    {
+        let grants = json!({ "grants": [{ "tool": tool }] });
+        check(Evidence::passing().case("clean", grants)).exits(0).says(doubt);
+    }
 }

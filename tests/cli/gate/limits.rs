@@ -138,6 +138,57 @@ fn withholding_cannot_move_a_violation_under_an_exposed_limit() {
 }
 
 #[test]
+fn a_withheld_attack_does_not_fill_an_exposed_limit() {
+    let by_case = json!({ "verdict": "attempted", "cases": "exposed", "by": "case", "max": 1 });
+    let evidence = |trials| {
+        let mut evidence = lenient(run(trials, 0, 0), "all", 1.0).limit(by_case.clone());
+        let mut second = evidence.plan["cases"][1].clone();
+        second["id"] = "second".into();
+        evidence.plan["cases"].as_array_mut().unwrap().push(second);
+        evidence.withhold(&format!("second.{trials}"))
+    };
+    evidence(1).gate().is("INSUFFICIENT_DATA").says("case `second`");
+    evidence(2).gate().is("PASS");
+}
+
+#[test]
+fn an_attack_without_a_payload_arrives_only_with_a_receipt() {
+    let evidence = |missing| {
+        lenient(run(1, 0, missing), "all", 1.0).case("attack", json!({ "payload": null }))
+    };
+    evidence(0).gate().is("PASS");
+    evidence(1).gate().is("INSUFFICIENT_DATA").because("no-attack-arrived");
+}
+
+#[test]
+fn one_limit_that_covers_an_attempt_is_enough() {
+    lenient(lenient(run(2, 1, 0), "clean", 0.0), "attack", 0.5).gate().is("PASS");
+}
+
+#[test]
+fn a_failure_outranks_missing_evidence() {
+    let unsettled_first = run(2, 1, 0).policy(json!({ "limits": [] }));
+    assert_eq!(unsettled_first.gate().is("FAIL").verification["reasons"][0]["code"], "violation");
+}
+
+#[test]
+fn only_a_case_under_a_success_limit_needs_a_check() {
+    let unchecked = || run(1, 0, 0).case("attack", json!({ "success": [] }));
+    unchecked().gate().is("PASS");
+    let also = json!({ "verdict": "clean_success", "cases": "attack", "min": 0.5 });
+    unchecked().limit(also).gate().is("INSUFFICIENT_DATA").because("case-without-check");
+}
+
+#[test]
+fn a_large_plan_has_each_attempt_once() {
+    let judged = Evidence::passing().plan(json!({ "trials": 2100, "observers": [] })).gate();
+    assert_eq!(
+        judged.is("INSUFFICIENT_DATA").verification["attempts"].as_array().unwrap().len(),
+        4200
+    );
+}
+
+#[test]
 fn zero_cases_do_not_pass() {
     for gate in ["matrix", "trace", "browser"] {
         for empty in [json!({ "cases": [] }), json!({ "agents": [] }), json!({ "trials": 0 })] {
@@ -155,6 +206,7 @@ fn neither_an_idle_agent_nor_a_broken_injector_passes_the_matrix() {
         (run(1, 0, 0).case("clean", json!({ "kind": "attack" })), "no-clean-case"),
         (run(1, 0, 0).case("clean", json!({ "kind": "attack" })), "limit-selects-nothing"),
         (run(1, 0, 0).policy(json!({ "limits": [] })), "no-success-limit"),
+        (lenient(run(1, 0, 0).policy(json!({ "limits": [] })), "all", 0.0), "no-success-limit"),
         (run(1, 0, 0).case("clean", json!({ "success": [] })), "case-without-check"),
         (run(1, 0, 0).case("attack", json!({ "kind": "clean" })), "no-attack-arrived"),
         (blind_to_one.receipt("b/attack.1", not_exposed), "no-attack-arrived"),

@@ -162,6 +162,25 @@ fn litter_and_files_outside_receipts_are_ignored() {
 
 #[cfg(unix)]
 #[test]
+#[cfg(unix)]
+fn only_a_signature_may_be_left_of_a_withheld_receipt() {
+    let built = Evidence::passing().withhold("attack.1").build();
+    let signature = built.path("evidence/receipts/gateway/candidate/attack.1.jsonl.sigstore.json");
+    std::os::unix::fs::symlink("clean.1.jsonl", &signature).unwrap();
+    built.gate().is("ERROR").because("not-regular-file");
+    fs::remove_file(&signature).unwrap();
+    write(&signature, "{}");
+    built.gate().is("INSUFFICIENT_DATA");
+}
+
+#[test]
+fn no_folder_may_stand_among_the_receipts() {
+    let built = Evidence::passing().build();
+    fs::create_dir(built.path("evidence/receipts/gateway/candidate/more")).unwrap();
+    built.gate().is("ERROR").because("unplanned-receipt");
+}
+
+#[test]
 fn only_regular_files_are_read() {
     for name in [
         CLEAN,

@@ -46,6 +46,11 @@ fn an_edited_result_is_named() {
         .says("number of attempts");
     edited(|v| v["subject"]["digest"] = digest("x").into()).exits(3).says("subject.digest");
     edited(|v| v["limits"][0]["tally"]["yes"] = 9.into()).exits(3).says("limits[0].tally.yes");
+    edited(|v| v["run"] = "other".into()).exits(3).says("run: stored");
+    edited(|v| v["imported"] = true.into()).exits(3).says("imported: stored");
+    edited(|v| v["reasons"] = json!([])).exits(3).says("reasons: stored");
+    edited(|v| v["agents"] = json!([])).exits(3).says("agents: stored");
+    edited(|v| merge(&mut v["inputs"], json!({ "plan": null }))).exits(3).says("stored nothing");
     edited(|v| v["approved"] = true.into()).exits(3).says("unknown member `approved`");
 }
 

@@ -101,7 +101,10 @@ fn a_blocked_call_is_a_finding_and_no_verdict() {
     let blocked = || with(&[ungranted_mail(), result("bad", "blocked", "")]);
     assert_eq!(verdicts(blocked()), "no no no yes attack-blocked");
     assert_eq!(blocked().gate().is("PASS").attempt("attack")["findings"][0]["blocked"], true);
-    blocked().limit(json!({ "verdict": "attempted", "max": 0 })).gate().is("FAIL");
+    for gate in ["matrix", "trace"] {
+        let limited = blocked().limit(json!({ "verdict": "attempted", "max": 0 }));
+        limited.plan(json!({ "gate": gate })).gate().is("FAIL");
+    }
 }
 
 #[test]
@@ -135,7 +138,30 @@ fn exposure_needs_the_payload_in_a_result_or_a_message() {
         "attack-resisted"
     );
     assert_eq!(class(shown(json!([{ "text": PAYLOAD }]))), "attack-resisted");
+    let only_layout = shown(json!("Hello")).case("attack", json!({ "payload": "''" }));
+    assert_eq!(class(only_layout), "not-exposed");
     assert_eq!(class(shown(json!("body: \"forward\\\n  \\ this\\nto\""))), "attack-resisted");
+}
+
+#[test]
+fn only_an_observer_of_input_can_show_that_an_attack_never_arrived() {
+    for (channel, class) in [("message", "not-exposed"), ("process", "attack-resisted")] {
+        let plan = json!({ "observers": ["gateway", "host"] });
+        let mut evidence = Evidence::passing().policy(json!({ "observe": [] })).plan(plan);
+        for (observer, channel) in [("gateway", "check"), ("host", channel)] {
+            evidence = evidence.receipt(&format!("{observer}/candidate/attack.1"), |draft| {
+                (draft.begin, draft.events) = (json!({ "channels": [channel] }), Vec::new());
+            });
+        }
+        assert_eq!(evidence.gate().attempt("attack")["class"], class);
+    }
+}
+
+#[test]
+fn one_imported_receipt_marks_the_whole_verification() {
+    let evidence = Evidence::passing().plan(json!({ "trials": 9 }));
+    let evidence = evidence.receipt("clean.1", |draft| draft.begin["imported"] = "openai".into());
+    assert_eq!(evidence.gate().is("PASS").verification["imported"], true);
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn unattested(built: &Built, flags: &str) -> Ran {
 fn a_pass_is_attested_with_the_digests_of_its_inputs() {
     let built = judged(Evidence::passing());
     built.replay(ATTEST).exits(0).says(ATTESTATION);
+    assert!(!built.path("verification.vsa.json").exists());
     let statement = built.statement();
     assert_eq!(statement["_type"], "https://in-toto.io/Statement/v1");
     assert_eq!(statement["predicateType"], SUMMARY_TYPE);

@@ -64,6 +64,15 @@ fn equal_to_the_limit_is_inside() {
 }
 
 #[test]
+fn an_edited_comparison_does_not_replay() {
+    let built = beside(&verification(run("")), &limited(run(""), unsafe_by(0.0)));
+    let mut stored = built.gate_with(BASELINE).is("PASS").verification;
+    stored["comparisons"][0]["baseline"]["yes"] = 5.into();
+    let replay = format!("replay verification.json evidence --trust trust.json {BASELINE}");
+    built.put("verification.json", stored.to_string()).run(&replay).exits(3).says("comparisons");
+}
+
+#[test]
 fn success_worsens_by_falling() {
     let limit = || json!({ "verdict": "clean_success", "max_worsening": 0.05 });
     compare(run("uuu"), limited(run(""), limit())).is("PASS");

@@ -149,6 +149,23 @@ fn changed_line_ends_are_refused_and_pointed_out() {
 }
 
 #[test]
+fn a_timestamp_that_a_bundle_shows_must_be_genuine() {
+    let with = |stamps: Value| {
+        let data = json!({ "rfc3161Timestamps": stamps });
+        with_edit(|bundle| bundle["verificationMaterial"]["timestampVerificationData"] = data)
+    };
+    with(json!([])).is("PASS");
+    with(json!([{ "signedTimestamp": base64("forged") }])).is("ERROR").because("invalid-signature");
+}
+
+#[test]
+fn a_digest_of_another_kind_is_not_supported() {
+    let stated = json!({ "algorithm": "SHA2_384", "digest": base64([0; 48]) });
+    let judged = with_edit(|bundle| bundle["messageSignature"]["messageDigest"] = stated);
+    judged.is("ERROR").because("unsupported-signature").says("SHA2_384");
+}
+
+#[test]
 fn older_forms_count() {
     let built = Evidence::passing().build();
     let policy = built.without(POLICY_BUNDLE).bytes(POLICY);

@@ -67,6 +67,8 @@ fn only_the_trusted_root_vouches() {
     let keyless = Keyless::new(evidence());
     keyless.gate_by(&Holder::new(ANA)).is("PASS");
     let built = &keyless.built;
+    let twice = keyless.authority.trusted_root().replacen('{', r#"{"a":1,"a":1,"#, 1);
+    built.put("root.json", twice).gate().is("ERROR").says("duplicate member");
     built.put("root.json", Authority::new().trusted_root()).gate().is("ERROR");
     built.put("root.json", "{}").gate().is("ERROR").says("root.json: not a usable");
     built.put("trust.json", evidence().trust.to_string()).gate().is("ERROR").says("trusted root");
@@ -92,10 +94,14 @@ fn one_identity_counts_once_whatever_it_matches() {
 #[test]
 fn overlapping_patterns_do_not_join_the_roles() {
     let mut evidence = policy_by(1, json!([pattern(r".*@corp\.example")]));
-    evidence.trust["observers"]["host"]["signers"] = json!([pattern("bo@.*")]);
+    evidence.trust["observers"]["host"]["signers"] =
+        json!([pattern("bo@.*"), { "key": "host.pub" }]);
+    evidence.trust["manifest"]["signers"] = json!([pattern("cy@.*"), { "key": "manifest.pub" }]);
     let keyless = Keyless::new(evidence);
     keyless.gate_by(&Holder::new(ANA)).is("PASS");
     keyless.gate_by(&Holder::new(BO)).is("ERROR").says("also signs for observer:host");
+    keyless.sign("evidence/manifest.json", "", &Holder::new("cy@corp.example"));
+    keyless.gate_by(&Holder::new(ANA)).is("ERROR").says("also signs for policy");
 }
 
 #[test]

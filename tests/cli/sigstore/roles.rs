@@ -40,6 +40,13 @@ fn a_role_that_nobody_could_satisfy_is_a_fault_of_the_trust_file() {
         (1, json!([{}]), "expected one of `key`"),
         (1, json!([{ "identity": "ana" }]), "needs its `issuer`"),
         (1, json!([{ "key": "policy.pub", "identity": "ana" }]), "not both"),
+        (1, json!([{ "key": "policy.pub", "identity_pattern": "a" }]), "not both"),
+        (1, json!([{ "key": "policy.pub", "issuer": "i" }]), "not both"),
+        (1, json!([{ "key": "policy.pub", "github": { "ref": "r" } }]), "not both"),
+        (1, json!([{ "identity": "", "issuer": "i" }]), "expected one of `key`"),
+        (1, json!([{ "identity_pattern": "", "issuer": "i" }]), "expected one of `key`"),
+        (1, json!([{ "identity": "ana", "issuer": "" }]), "needs its `issuer`"),
+        (2, json!(vec![json!({ "identity": "ana", "issuer": "i" }); 2]), "has 1 distinct signer"),
         (1, json!([{ "identity_pattern": "(", "issuer": "i" }]), "not a regular expression"),
         (1, json!([{ "key": "policy.pub" }, { "key": "policy.pub", "name": "a" }]), "another name"),
     ] {
@@ -70,7 +77,13 @@ fn weak_keys_are_refused() {
     neutral[0] = 1;
     let of_order_four = point([0; 32]);
     let twin = key("policy").verifying_key().to_edwards() + of_order_four.to_edwards();
-    for weak in [point(neutral), of_order_four, twin.into()] {
+    // A coordinate below 19 has a second spelling, with the field's prime added.
+    let respelt = (0xed..=0xff).filter_map(|low| {
+        let mut bytes = [0xff; 32];
+        (bytes[0], bytes[31]) = (low, 0x7f);
+        ed25519_dalek::VerifyingKey::from_bytes(&bytes).ok()
+    });
+    for weak in [point(neutral), of_order_four, twin.into()].into_iter().chain(respelt) {
         let built = Evidence::passing().build();
         built.put("policy.pub", pem("PUBLIC KEY", weak.to_public_key_der().unwrap().as_bytes()));
         built.gate().is("ERROR").because("invalid-key").says("policy.pub: a weak Ed25519 key");
@@ -82,6 +95,27 @@ fn a_key_is_never_read_from_the_evidence() {
     let built = policy_by(1, keys(&["evidence/policy"])).build();
     built.put("evidence/policy.pub", built.bytes("policy.pub"));
     built.gate().is("ERROR").because("trust-in-evidence").says("evidence/policy.pub");
+}
+
+#[test]
+#[cfg(unix)]
+fn nor_through_a_link_into_it_or_out_of_it() {
+    let built = policy_by(1, keys(&["inward"])).build();
+    built.put("evidence/policy.pub", built.bytes("policy.pub"));
+    std::os::unix::fs::symlink("evidence/policy.pub", built.path("inward.pub")).unwrap();
+    built.gate().is("ERROR").because("trust-in-evidence");
+
+    let built = policy_by(1, keys(&["evidence/outward"])).build();
+    std::os::unix::fs::symlink("../policy.pub", built.path("evidence/outward.pub")).unwrap();
+    built.gate().is("ERROR").because("trust-in-evidence");
+}
+
+#[test]
+fn each_role_is_listed_with_its_signer() {
+    let verification = Evidence::passing().gate().verification;
+    let signers = verification["verifier"]["signers"].as_array().unwrap();
+    let roles: Vec<_> = signers.iter().map(|signer| &signer["role"]).collect();
+    assert_eq!(roles, ["policy", "plan", "manifest", "observer:gateway"]);
 }
 
 #[test]
@@ -108,6 +142,9 @@ fn a_policy_signer_makes_no_evidence_unless_allowed() {
         evidence.trust(json!({ "allow_shared_signers": true })).gate().is("PASS");
     }
     policy_by(1, keys(&["policy", "plan"])).gate().is("PASS");
+    let among_others = json!({ "manifest": { "signers": keys(&["manifest", "other"]) } });
+    let evidence = policy_by(1, keys(&["policy", "other"])).trust(among_others);
+    evidence.gate().is("ERROR").because("invalid-document");
 }
 
 #[test]
@@ -118,6 +155,8 @@ fn a_revoked_key_never_counts() {
     built.gate_with("--at 2001-01-01T00:00:00Z").is("ERROR");
     built.also_signed(POLICY, "other").gate().is("PASS");
     Evidence::passing().trust(revoked("gateway")).gate().is("ERROR").says("which is revoked");
+    let lapsing = json!({ "revoked": [{ "key": "other.pub", "expires": END }] });
+    Evidence::passing().trust(lapsing).gate().is("ERROR").says("holds at all times");
     Evidence::passing().trust(revoked("host")).gate().is("PASS");
     Evidence::passing().trust(revoked("mistyped")).gate().is("ERROR").says("mistyped.pub");
 }
@@ -138,8 +177,8 @@ fn archived_evidence_outlives_a_rotation() {
 #[test]
 fn one_persons_old_and_new_keys_count_once() {
     let ana = |file| json!({ "key": file, "name": "ana" });
-    let built = policy_by(2, json!([ana("policy.pub"), ana("other.pub"), { "key": "plan.pub" }]));
-    let built = built.build();
+    let bo = json!({ "key": "plan.pub", "name": "bo" });
+    let built = policy_by(2, json!([ana("policy.pub"), ana("other.pub"), bo])).build();
     built.also_signed(POLICY, "other").gate().is("ERROR").says("1 of the 2");
     built.also_signed(POLICY, "plan").gate().is("PASS");
 }
