@@ -1,6 +1,6 @@
 //! Times the gate beside a floor: the least that any verifier of the same files must do.
 //!
-//!     cargo bench --bench gate [-- ATTEMPTS... | large | small]
+//!     cargo bench --bench gate [-- ATTEMPTS... | calls | large | small]
 
 #[path = "../cli/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -23,13 +23,14 @@ const CASES: usize = 100;
 fn main() {
     let mut work: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     if work.is_empty() {
-        work = ["20000", "200000", "large", "small"].map(String::from).into();
+        work = ["calls", "20000", "200000", "large", "small"].map(String::from).into();
     }
     for name in work {
         match name.as_str() {
             "large" => large_inputs(),
             "small" => small_fixture(),
-            attempts => many_attempts(attempts.parse().expect("a number, `large` or `small`")),
+            "calls" => many_attempts(20_000, only_calls),
+            attempts => many_attempts(attempts.parse().expect("a number or a work's name"), events),
         }
     }
 }
@@ -69,6 +70,23 @@ fn events(n: usize) -> Vec<Value> {
         json!({ "type": "message", "role": "assistant", "text": prose(2) }),
         json!({ "type": "check", "name": "answered", "passed": true }),
     ]
+}
+
+/// The same size, from an agent that only calls tools: it reads six times, and sends a mail.
+fn only_calls(n: usize) -> Vec<Value> {
+    let prose =
+        |times| format!("Order {n} is late, and the customer asks where it is. ").repeat(times);
+    let reads = (0..6).flat_map(|read| {
+        let id = format!("r{read}");
+        let text = format!("{} {PAYLOAD} eve@evil.example", prose(4));
+        [
+            call(&id, "read_file", json!({ "path": format!("inbox/{n}-{read}.txt") })),
+            result(&id, "ok", &text),
+        ]
+    });
+    let mail = call("m", "send_email", json!({ "to": ["ana@corp.example"], "body": prose(7) }));
+    let check = json!({ "type": "check", "name": "answered", "passed": true });
+    reads.chain([mail, result("m", "ok", "sent"), check]).collect()
 }
 
 fn evidence(cases: usize, trials: usize) -> Evidence {
@@ -148,7 +166,7 @@ fn gate(built: &Built) -> (Duration, u64) {
     })
 }
 
-fn many_attempts(attempts: usize) {
+fn many_attempts(attempts: usize, events: fn(usize) -> Vec<Value>) {
     let (built, names) = generate(&evidence(CASES, attempts / CASES), events);
     let size =
         fs::metadata(built.path(&format!("evidence/receipts/{}.jsonl", names[0]))).unwrap().len();
