@@ -48,8 +48,7 @@ def workloads(rounds: int) -> list[Workload]:
     suites = ["test.test_json", "test.test_argparse", "test.test_configparser"]
     return [
         Workload("fixed", ["true"], rounds * 5),
-        Workload("strsim", ["cargo", "test", "--offline"], rounds, crate_source("strsim")),
-        Workload("regex", ["cargo", "test", "--offline"], rounds, crate_source("regex-syntax")),
+        Workload("cargo", ["cargo", "test", "--offline"], rounds, crate_source("strsim")),
         Workload("c", ["sh", "-c", compile_c], rounds, crate_source("zstd-sys")),
         Workload("python", [sys.executable, "-B", "-m", "unittest", *suites], rounds),
     ]
@@ -122,7 +121,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Measure the process observer's overhead.")
     parser.add_argument("evigate", type=Path, help="a release build")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", action="append", help="a workload's name")
+    parser.add_argument("--only", action="append", choices=["fixed", "cargo", "c", "python"])
     parser.add_argument("--guard", choices=["audit", "enforce"])
     options = parser.parse_args()
     flags = [f"--guard={options.guard}"] if options.guard else []

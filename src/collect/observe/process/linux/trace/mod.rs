@@ -15,6 +15,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 use nix::errno::Errno;
@@ -35,6 +36,10 @@ use crate::error::{Error, Result};
 
 /// With `PTRACE_O_TRACESYSGOOD`, this marks the way into or out of a system call.
 const SYSCALL_STOP: i32 = libc::SIGTRAP | 0x80;
+
+/// Stops come in bursts, and waking an idle core takes longer than dealing with one. So while the
+/// agent leaves a core spare, the tracer stays awake this long after each.
+const POLLING: Duration = Duration::from_micros(200);
 
 pub fn run(
     launch: &Launch,
@@ -110,7 +115,9 @@ impl Tracer<'_, '_, '_> {
     /// Says whether the command ever ran.
     fn follow(mut self, first: Pid, report: Sender<ExitStatus>) -> bool {
         let mut first = Some(first);
-        while let Some((task, status)) = next_change() {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let has_spare_core = |tree: &Tree| tree.lock().live.len() < cores;
+        while let Some((task, status)) = next_change(has_spare_core(self.tree)) {
             if libc::WIFSTOPPED(status) {
                 self.tree.admit(task);
                 self.stopped(Tracee(task), libc::WSTOPSIG(status), status >> 16);
@@ -193,12 +200,15 @@ impl Tracer<'_, '_, '_> {
 
 /// The next task that stopped or ended, or `None` when there are none. `nix` cannot decode a stop
 /// by a real-time signal, which threaded programs get all the time.
-fn next_change() -> Option<(Pid, i32)> {
-    let mut status = 0;
+fn next_change(has_spare_core: bool) -> Option<(Pid, i32)> {
+    let (mut status, start) = (0, Instant::now());
     loop {
+        let polls = has_spare_core && start.elapsed() < POLLING;
+        let flags = libc::__WALL | libc::__WNOTHREAD | if polls { libc::WNOHANG } else { 0 };
         // SAFETY: the call writes one integer, to `status`.
-        let task = unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD) };
+        let task = unsafe { libc::waitpid(-1, &raw mut status, flags) };
         match Errno::result(task) {
+            Ok(0) => {}
             Ok(task) => return Some((Pid::from_raw(task), status)),
             Err(Errno::EINTR) => {}
             Err(_) => return None,
