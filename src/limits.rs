@@ -52,7 +52,7 @@ pub const LINE_BYTES: usize = 128 * MIB as usize;
 /// Arguments and results of many tiny values take a hundred times their size in memory. Those of
 /// one receipt may take this much, and `VALUE_BYTES_PER_BYTE` more for each byte of the receipt.
 pub const VALUE_BYTES: usize = 128 << 20;
-pub const VALUE_BYTES_PER_BYTE: usize = 8;
+pub const VALUE_BYTES_PER_BYTE: usize = 16;
 
 /// Of a glob or a regular expression. Compiling one takes hundreds of times its length.
 pub const PATTERN_BYTES: usize = 4096;

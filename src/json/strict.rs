@@ -16,8 +16,8 @@ use crate::limits::JSON_DEPTH;
 use crate::text::shorten;
 
 /// About what a value takes in memory while the rules search it, and what an object takes besides.
-const VALUE_COST: usize = 128;
-const OBJECT_COST: usize = 512;
+const VALUE_COST: usize = 320;
+const OBJECT_COST: usize = 320;
 
 /// Reads the texts of one file.
 pub struct Reader {
@@ -81,6 +81,12 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
     type Error = D::Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, inner: V) -> Result<V::Value, D::Error> {
+        self.level.spend(VALUE_COST)?;
+        self.inner.deserialize_any(Strict { inner, level: self.level })
+    }
+
+    /// A text that a type asks for, such as a file's line, takes little more than its bytes.
+    fn deserialize_string<V: Visitor<'de>>(self, inner: V) -> Result<V::Value, D::Error> {
         self.inner.deserialize_any(Strict { inner, level: self.level })
     }
 
@@ -118,7 +124,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
     }
 
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct
         seq tuple tuple_struct map identifier ignored_any
     }
 }
@@ -163,7 +169,6 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Strict<'_, S> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, inner: D) -> Result<S::Value, D::Error> {
-        self.level.spend(VALUE_COST)?;
         self.inner.deserialize(Strict { inner, level: self.level })
     }
 }

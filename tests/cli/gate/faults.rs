@@ -119,6 +119,15 @@ fn a_small_file_cannot_take_much_memory() {
     let line = |id| format!(r#"{{"type":"tool.call","id":"{id}","tool":"t","args":{objects}}}"#);
     let spread = |draft: &mut Draft| draft.events.extend((0..3).map(|id| line(id).into()));
     Evidence::passing().receipt("clean.1", spread).gate().is("ERROR").says("too many values");
+    let lines = format!(
+        r#"{{"type":"file.change","op":"add","path":"a","added":[{}""]}}"#,
+        r#""","#.repeat(600_000)
+    );
+    let data_file = |draft: &mut Draft| {
+        draft.begin["channels"] = json!(["tool", "check", "file"]);
+        draft.events.push(lines.into());
+    };
+    Evidence::passing().receipt("clean.1", data_file).gate().is("PASS");
 
     let long = ["*a".repeat(2049)];
     for evidence in [
