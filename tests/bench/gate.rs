@@ -204,7 +204,7 @@ fn large_inputs() {
     }
 }
 
-/// Needs cosign on PATH.
+/// Needs cosign on PATH. `AGENTGUARD_TRACE` may name a trace that `agentguard run` wrote.
 fn small_fixture() {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().join("root.json");
@@ -239,4 +239,10 @@ fn small_fixture() {
         cosign.div_duration_f64(matrix)
     );
     println!("one trace: {trace:.1?}");
+    if let Ok(theirs) = std::env::var("AGENTGUARD_TRACE") {
+        let reports = format!("--force --output-dir {}", scratch.path().display());
+        let replay = median("agentguard", format!("trace replay {theirs} {reports}"));
+        let ratio = replay.div_duration_f64(trace);
+        println!("that is {ratio:.0} times faster than agentguard trace replay at {replay:.1?}");
+    }
 }
