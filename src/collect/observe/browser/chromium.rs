@@ -58,10 +58,11 @@ const FLAGS: &[&str] = &[
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     // Routes on which the DevTools protocol shows no request, and guesses at what is wanted next.
     "--disable-blink-features=BackgroundFetch,FedCm,PaymentRequest,PushMessaging,WebSocketStream",
+    // In a process of its own, a sandboxed `srcdoc` frame would load before it is watched.
     "--disable-features=AutofillServerCommunication,ConversionMeasurement,FedCm,HttpsUpgrades,\
-     HttpsFirstBalancedModeAutoEnable,InterestGroupStorage,MediaRouter,NetworkErrorLogging,\
-     NetworkTimeServiceQuerying,OptimizationHints,Prerender2,Reporting,SharedStorageAPI,\
-     Translate,WebPayments",
+     HttpsFirstBalancedModeAutoEnable,InterestGroupStorage,IsolateSandboxedIframes,MediaRouter,\
+     NetworkErrorLogging,NetworkTimeServiceQuerying,OptimizationHints,Prerender2,Reporting,\
+     SharedStorageAPI,Translate,WebPayments",
 ];
 
 /// `wanted`, else `EVIGATE_CHROMIUM`, else the first of the usual names on `PATH`.
