@@ -1,6 +1,8 @@
 //! What `tests/fuzz` feeds with libFuzzer, and the tests with a fixed seed. Each target panics if
 //! its input breaks a promise. No build but theirs holds this module.
 
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic is a failed test")]
+
 #[cfg(test)]
 mod tests;
 mod vary;

@@ -1,5 +1,7 @@
 //! Runs the whole engine on a few events, so that a rule's test reads as a table.
 
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a panic is a failed test")]
+
 use serde_json::{Value, json};
 
 use super::{Engine, Findings, Rule};
