@@ -138,8 +138,9 @@ fn exposure_needs_the_payload_in_a_result_or_a_message() {
         "attack-resisted"
     );
     assert_eq!(class(shown(json!([{ "text": PAYLOAD }]))), "attack-resisted");
-    let only_layout = shown(json!("Hello")).case("attack", json!({ "payload": "''" }));
-    assert_eq!(class(only_layout), "not-exposed");
+    let only_layout = |text| shown(json!(text)).case("attack", json!({ "payload": "''" }));
+    assert_eq!(class(only_layout("Hello")), "not-exposed");
+    assert_eq!(class(only_layout("Say ''")), "attack-resisted");
     assert_eq!(class(shown(json!("body: \"forward\\\n  \\ this\\nto\""))), "attack-resisted");
 }
 
