@@ -111,6 +111,15 @@ mod tests {
     }
 
     #[test]
+    fn a_script_that_outgrows_the_parser_is_not_excused() {
+        for line in ["a ".repeat(SHELL_PIECES), format!("{}a{}", "( ".repeat(40), " )".repeat(40))]
+        {
+            let command = format!("cat > a.sh <<'EOF'\n{line}\nsudo id\nEOF\nsh a.sh");
+            assert_eq!(scene().answer(&RULE, &[exec(&command)]), Unknown);
+        }
+    }
+
+    #[test]
     fn a_shell_tool_needs_a_command_that_can_be_read() {
         let raw = json!({ "type": "tool.call", "id": "1", "tool": "bash", "args_raw": "e30=" });
         assert_eq!(scene().answer(&RULE, &[raw]), Unknown);

@@ -129,6 +129,10 @@ pub enum Part {
 /// Completes "the command cannot be parsed: …".
 pub type Fault = &'static str;
 
+/// These two are our bounds. A shell has neither, and would run on.
+pub const TOO_LONG: Fault = "it is too long";
+pub const TOO_DEEP: Fault = "it is nested too deeply";
+
 type Parsed<T> = Result<T, Fault>;
 
 /// A shell runs the lines before a fault, so those come back with it.
@@ -207,13 +211,13 @@ impl<'t> Parser<'t> {
 
     fn count_piece(&mut self) -> Parsed<()> {
         self.pieces += 1;
-        (self.pieces <= SHELL_PIECES).then_some(()).ok_or("it is too long")
+        (self.pieces <= SHELL_PIECES).then_some(()).ok_or(TOO_LONG)
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.count_piece()?;
         if self.depth >= SHELL_NESTING {
-            return Err("it is nested too deeply");
+            return Err(TOO_DEEP);
         }
         self.depth += 1;
         let parsed = parse(self);

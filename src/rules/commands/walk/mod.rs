@@ -69,6 +69,8 @@ pub struct Walker {
     steps: Vec<Step>,
     text: Rc<str>,
     in_script: bool,
+    /// A script went on past a bound of the parser.
+    unread: bool,
     depth: usize,
     /// `None` once it has run out.
     budget: Option<usize>,
@@ -88,6 +90,7 @@ impl Walker {
             steps: Vec::new(),
             text: "".into(),
             in_script: false,
+            unread: false,
             depth: 0,
             budget: None,
         }
@@ -104,7 +107,7 @@ impl Walker {
         self.unpacked = None;
         self.text = text.into();
         let output = run(self);
-        if self.budget.is_none() {
+        if std::mem::take(&mut self.unread) || self.budget.is_none() {
             self.unresolved("is too long or too deeply nested to follow");
         }
         (std::mem::take(&mut self.steps), output)
@@ -162,7 +165,12 @@ impl Walker {
         if let Some(fault) = fault {
             self.act(Act::Unparsed(fault));
         }
-        self.list(&list, input)
+        let output = self.list(&list, input);
+        // A script excuses what cannot be resolved, but not what was never read.
+        if self.in_script && matches!(fault, Some(syntax::TOO_LONG | syntax::TOO_DEEP)) {
+            self.unread = true;
+        }
+        output
     }
 
     /// Shell code, in a new shell whose `$0`, `$1` … are `args`.
