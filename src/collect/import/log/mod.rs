@@ -77,12 +77,12 @@ impl Log {
     /// If a comment, a banner or a Markdown fence stands before the JSON: the refusal, and the JSON.
     fn past_preamble(&self) -> Option<(Error, Self)> {
         let opens = |line: &[u8]| matches!(line.trim_ascii_start().first(), Some(b'{' | b'['));
-        let lines = self.bytes.split_inclusive(|byte| *byte == b'\n');
-        let preamble: Vec<_> = lines.take_while(|line| !opens(line)).map(<[u8]>::len).collect();
-        let rest = self.bytes.get(preamble.iter().sum()..).filter(|rest| !rest.is_empty())?;
         if self.is_archive() || opens(&self.bytes) {
             return None;
         }
+        let lines = self.bytes.split_inclusive(|byte| *byte == b'\n');
+        let preamble: Vec<_> = lines.take_while(|line| !opens(line)).map(<[u8]>::len).collect();
+        let rest = self.bytes.get(preamble.iter().sum()..).filter(|rest| !rest.is_empty())?;
         let cause = format!("other text stands before the JSON on line {}", preamble.len() + 1);
         let refusal = unreadable(cause).with_help("remove any comment or fence around the JSON");
         let rest = Self::new(self.path.clone(), self.name.clone(), rest.to_vec()).ok()?;
